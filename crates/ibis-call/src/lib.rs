@@ -1,0 +1,1 @@
+//! Calls bases from intensities, with calibrated qualities.

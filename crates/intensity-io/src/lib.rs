@@ -1,0 +1,1 @@
+//! Reads, simulates and inspects sequencer intensities.

@@ -1,0 +1,1 @@
+//! Types and plumbing shared by the phredline tools.

@@ -1,0 +1,1 @@
+//! Merges and thins samples' alignments into pools.

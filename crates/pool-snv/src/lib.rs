@@ -1,0 +1,1 @@
+//! Calls variants in pooled samples.

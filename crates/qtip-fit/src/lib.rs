@@ -1,0 +1,1 @@
+//! Calibrates the mapping qualities of any aligner.

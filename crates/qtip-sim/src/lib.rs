@@ -1,0 +1,1 @@
+//! Simulates tandem reads that mimic a set of alignments.

@@ -1,0 +1,1 @@
+//! Scores variant calls against a truth set.

@@ -1,0 +1,1 @@
+//! Drives the built tools through real pipes.

@@ -1,0 +1,3 @@
+//! The demo, the end-to-end checks and the benchmarks.
+
+fn main() {}
