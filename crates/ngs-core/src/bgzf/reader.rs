@@ -53,6 +53,11 @@ impl Reader {
         self
     }
 
+    /// How far it has read into the compressed input, including what it has yet to hand out.
+    pub fn compressed_bytes_read(&self) -> u64 {
+        self.blocks.offset
+    }
+
     /// Takes the next piece of inflated data, which is never empty.
     pub fn next_chunk(&mut self) -> io::Result<Option<Vec<u8>>> {
         if self.fill_buf()?.is_empty() {

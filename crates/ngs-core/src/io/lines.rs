@@ -10,7 +10,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use super::Input;
 
 /// Room for a record of a 100 Mb read, or of a million samples.
-const LONGEST_LINE: u64 = 1 << 28;
+pub const LONGEST_LINE: u64 = 1 << 28;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Reads lines without their LF or CRLF. A last line with no line end means the input was cut off.

@@ -8,6 +8,6 @@ mod output;
 pub(crate) use self::output::ReaderLeft;
 pub use self::{
     input::{Input, cut_off, temporary_file},
-    lines::Lines,
+    lines::{LONGEST_LINE, Lines},
     output::{Content, Output},
 };

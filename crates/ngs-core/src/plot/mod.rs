@@ -1,0 +1,9 @@
+//! Charts as SVG, and reports as one self-contained HTML page.
+
+mod chart;
+mod report;
+
+pub use self::{
+    chart::{Chart, Mark, heat_map},
+    report::Report,
+};

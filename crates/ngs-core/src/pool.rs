@@ -1,0 +1,110 @@
+//! What is known of a pool, and how BAM and VCF headers carry that from tool to tool.
+//!
+//! ```text
+//! @RG  ID:pool1  SM:pool1  pl:16  mb:ann,bob
+//! ##pool=<ID=pool1,Ploidy=16,Members="ann,bob">
+//! ```
+
+use anyhow::{Context, Result};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+
+use crate::{align, vcf};
+
+/// What would end a name in either header.
+const RESERVED: &AsciiSet =
+    &CONTROLS.add(b'%').add(b',').add(b'"').add(b'\\').add(b'<').add(b'>').add(b'=').add(b' ');
+
+/// The reads of one read-group sample.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pool {
+    /// `SM`, and the name of its VCF column.
+    pub name: String,
+    /// The chromosome copies in it: 16 for eight diploids.
+    pub ploidy: Option<u32>,
+    /// The samples in it; empty if unknown.
+    pub members: Vec<String>,
+}
+
+impl Pool {
+    /// Appends the pool's `@RG` line, whose ID is the pool's name.
+    pub fn add_to_alignments(&self, header: &mut align::Header) {
+        let (ploidy, members) = (self.ploidy.map(|ploidy| ploidy.to_string()), self.encoded_members());
+        let mut fields = vec![("ID", self.name.as_str()), ("SM", &self.name)];
+        fields.extend(ploidy.as_deref().map(|ploidy| ("pl", ploidy)));
+        fields.extend(members.as_deref().map(|members| ("mb", members)));
+        header.push_line("@RG", &fields);
+    }
+
+    /// One pool for each `SM` of the header, in order of first appearance.
+    pub fn from_alignments(header: &align::Header) -> Result<Vec<Self>> {
+        let mut pools: Vec<Self> = Vec::new();
+        for line in header.lines("@RG") {
+            let Some(name) = line.get("SM") else { continue };
+            let pool = Self::from_fields(name.to_owned(), line.get("pl"), line.get("mb"))?;
+            match pools.iter_mut().find(|known| known.name == name) {
+                Some(known) if known.ploidy.is_none() => *known = pool,
+                Some(known) => anyhow::ensure!(
+                    pool.ploidy.is_none() || *known == pool,
+                    "the read groups of pool '{name}' disagree on its ploidy or members"
+                ),
+                None => pools.push(pool),
+            }
+        }
+        Ok(pools)
+    }
+
+    /// Appends the pool's `##pool` line.
+    pub fn add_to_variants(&self, header: &mut vcf::Header) {
+        let ploidy = self.ploidy.map(|ploidy| format!(",Ploidy={ploidy}")).unwrap_or_default();
+        let members = self.encoded_members().map(|names| format!(",Members=\"{names}\"")).unwrap_or_default();
+        header.push(&format!("##pool=<ID={}{ploidy}{members}>", utf8_percent_encode(&self.name, RESERVED)));
+    }
+
+    /// The pools of the header's `##pool` lines.
+    pub fn from_variants(header: &vcf::Header) -> Result<Vec<Self>> {
+        let parse = |line| {
+            let field = |key| vcf::structured_field(line, key);
+            let name = decode(field("ID").context("a ##pool line has no ID")?);
+            Self::from_fields(name, field("Ploidy"), field("Members"))
+        };
+        header.values("pool").map(parse).collect()
+    }
+
+    fn from_fields(name: String, ploidy: Option<&str>, members: Option<&str>) -> Result<Self> {
+        let ploidy =
+            ploidy.map(str::parse).transpose().with_context(|| format!("bad ploidy of pool '{name}'"))?;
+        let members = members.map_or_else(Vec::new, |members| members.split(',').map(decode).collect());
+        Ok(Self { name, ploidy, members })
+    }
+
+    fn encoded_members(&self) -> Option<String> {
+        let names: Vec<_> =
+            self.members.iter().map(|name| utf8_percent_encode(name, RESERVED).to_string()).collect();
+        (!names.is_empty()).then(|| names.join(","))
+    }
+}
+
+fn decode(name: &str) -> String {
+    percent_decode_str(name).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn awkward_names_survive_both_headers() {
+        let members = ["Zoë, \"B\"", "<50%>", "x=y"].map(String::from).into();
+        let pools = [
+            Pool { name: "a, b".to_owned(), ploidy: Some(6), members },
+            Pool { name: "bare".to_owned(), ..Pool::default() },
+        ];
+        let (mut alignments, mut variants) = (align::Header::default(), vcf::Header::default());
+        for pool in &pools {
+            pool.add_to_alignments(&mut alignments);
+            pool.add_to_variants(&mut variants);
+        }
+        assert_eq!(Pool::from_alignments(&alignments).unwrap(), pools);
+        assert_eq!(Pool::from_variants(&variants).unwrap(), pools);
+    }
+}

@@ -1,0 +1,89 @@
+//! VCF, bgzipped VCF and BCF.
+//!
+//! Tools see every record as a line of text, read lazily. Typed parsers refuse many real callers'
+//! files and respell what they pass through.
+
+mod bcf;
+mod header;
+mod reader;
+mod record;
+mod writer;
+
+pub use self::{
+    header::{Header, structured_field},
+    reader::Reader,
+    record::{Record, genotype_alleles},
+    writer::{Format, Writer},
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        io::{Input, Output},
+        pipeline::Workers,
+        reference::Contig,
+    };
+
+    const LINES: &str = "\
+chr1\t5\t.\tA\tC,GT\t12.5\tPASS\tDP=300;SOMATIC\tGT:AD:AF\t0/0/1/2:70000,2,1:0.25,0.125\t.:1,.,0:.\n\
+chr1\t9\trs1\tAT\t.\t.\tlow\t.\tGT\t0|0\t0\n";
+
+    fn written(format: Format) -> Vec<u8> {
+        let contigs = [Contig { name: "chr1".to_owned(), length: 99 }];
+        let mut header = Header::new(&contigs, vec!["a pool".to_owned(), "b".to_owned()]);
+        for line in [
+            r#"##FILTER=<ID=low,Description="Low, or worse">"#,
+            r#"##INFO=<ID=DP,Number=1,Type=Integer,Description="Depth">"#,
+            r#"##INFO=<ID=SOMATIC,Number=0,Type=Flag,Description="Somatic">"#,
+            r#"##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">"#,
+            r#"##FORMAT=<ID=AD,Number=R,Type=Integer,Description="Depths">"#,
+            r#"##FORMAT=<ID=AF,Number=A,Type=Float,Description="Frequencies">"#,
+        ] {
+            header.push(line);
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        let output = Output::create(Some(&path), format.content()).unwrap();
+        let mut writer = Writer::new(output, format, &header, &Workers::new(1)).unwrap();
+        writer.write_lines(LINES.as_bytes()).unwrap();
+        writer.finish().unwrap();
+        std::fs::read(path).unwrap()
+    }
+
+    fn read(bytes: &[u8]) -> anyhow::Result<String> {
+        let pipe = Input::from_reader("in", std::io::Cursor::new(bytes.to_vec()));
+        let (mut reader, mut lines) = (Reader::new(pipe, &Workers::new(1))?, String::new());
+        assert_eq!(reader.header().samples(), ["a pool", "b"]);
+        while reader.advance()? {
+            lines.extend([str::from_utf8(reader.record()?.line())?, "\n"]);
+        }
+        Ok(lines)
+    }
+
+    #[test]
+    fn every_format_round_trips() {
+        for format in [Format::Vcf, Format::VcfGz, Format::Bcf] {
+            assert_eq!(read(&written(format)).unwrap(), LINES, "{format:?}");
+        }
+    }
+
+    #[test]
+    fn every_cut_that_can_be_known_is_an_error() {
+        for format in [Format::Vcf, Format::VcfGz, Format::Bcf] {
+            let whole = written(format);
+            for length in (0..whole.len()).filter(|&n| format != Format::Vcf || !whole[..n].ends_with(b"\n"))
+            {
+                assert!(read(&whole[..length]).is_err(), "{format:?} cut to {length}");
+            }
+        }
+    }
+
+    #[test]
+    fn fields_are_found_by_name() {
+        let record = Record::parse(LINES.lines().next().unwrap().as_bytes()).unwrap();
+        assert_eq!((record.position, record.info(b"DP"), record.info(b"D")), (4, Some(&b"300"[..]), None));
+        let first = record.sample_values(b"GT").next().flatten().unwrap();
+        assert_eq!(genotype_alleles(first).collect::<Vec<_>>(), [Some(0), Some(0), Some(1), Some(2)]);
+    }
+}
