@@ -1,5 +1,6 @@
 //! One spelling for each change to the reference.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// A short run of letters.
@@ -7,7 +8,7 @@ pub type Bases = SmallVec<[u8; 16]>;
 
 /// `deleted` reference bases from `position` (counting from 0) are replaced by `inserted`. There is
 /// no anchor base: an insertion deletes nothing, and lies before `position`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Allele {
     /// The first reference base replaced.
     pub position: usize,

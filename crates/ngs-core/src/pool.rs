@@ -28,8 +28,14 @@ pub struct Pool {
 impl Pool {
     /// Appends the pool's `@RG` line, whose ID is the pool's name.
     pub fn add_to_alignments(&self, header: &mut align::Header) {
+        self.add_read_group(header, None);
+    }
+
+    /// Like [`Self::add_to_alignments`], with the sequencing platform that some callers require.
+    pub fn add_read_group(&self, header: &mut align::Header, platform: Option<&str>) {
         let (ploidy, members) = (self.ploidy.map(|ploidy| ploidy.to_string()), self.encoded_members());
         let mut fields = vec![("ID", self.name.as_str()), ("SM", &self.name)];
+        fields.extend(platform.map(|platform| ("PL", platform)));
         fields.extend(ploidy.as_deref().map(|ploidy| ("pl", ploidy)));
         fields.extend(members.as_deref().map(|members| ("mb", members)));
         header.push_line("@RG", &fields);
@@ -82,6 +88,17 @@ impl Pool {
             self.members.iter().map(|name| utf8_percent_encode(name, RESERVED).to_string()).collect();
         (!names.is_empty()).then(|| names.join(","))
     }
+}
+
+/// `name` as the stem of a file that stays inside its folder. Different names give different stems.
+pub fn file_stem(name: &str) -> String {
+    let is_safe =
+        |(index, c): (usize, char)| c.is_alphanumeric() || c == '_' || (index > 0 && "-.+".contains(c));
+    let spell = |(index, c): (usize, char)| match is_safe((index, c)) {
+        true => c.to_string(),
+        false => c.to_string().bytes().map(percent_encoding::percent_encode_byte).collect(),
+    };
+    name.chars().enumerate().map(spell).collect()
 }
 
 fn decode(name: &str) -> String {

@@ -82,6 +82,16 @@ impl Cursor {
 
 fn check_same_contigs(first: &Reader, other: &Reader) -> Result<()> {
     let (ours, theirs) = (first.header().contigs(), other.header().contigs());
+    let checksums = |reader| Vec::from_iter(Reader::header(reader).lines("@SQ").map(|line| line.get("M5")));
+    let mut pairs = checksums(first).into_iter().zip(checksums(other));
+    let changed = pairs.position(|pair| matches!(pair, (Some(a), Some(b)) if !a.eq_ignore_ascii_case(b)));
+    if let Some(Contig { name, .. }) = changed.filter(|_| ours == theirs).and_then(|index| ours.get(index)) {
+        bail!(
+            "{}: aligned to another reference than {}: the M5 of '{name}' differs",
+            other.name(),
+            first.name()
+        );
+    }
     let Some(index) = (0..ours.len().max(theirs.len())).find(|&index| ours.get(index) != theirs.get(index))
     else {
         return Ok(());

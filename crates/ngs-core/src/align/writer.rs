@@ -41,7 +41,7 @@ pub struct OutputArgs {
     #[arg(short, long, conflicts_with = "level")]
     pub uncompressed: bool,
 
-    /// BAM compression level [default: 6]
+    /// BAM compression level [default: 6, or 1 into a pipe]
     #[arg(short, long, value_name = "0-12", value_parser = clap::value_parser!(u8).range(0..=12))]
     pub level: Option<u8>,
 
@@ -63,18 +63,26 @@ impl OutputArgs {
         }))
     }
 
-    /// The compression level that was asked for.
-    pub fn level(&self) -> u8 {
-        if self.uncompressed { 0 } else { self.level.unwrap_or(bgzf::DEFAULT_LEVEL) }
+    /// Opens the tool's main output, and writes `header` with this run's `@PG` line.
+    pub fn create(&self, common: &CommonArgs, header: Header, workers: &Workers) -> Result<Writer> {
+        let format = self.format(common)?;
+        self.start(common.create_output(format.content())?, format, header, workers)
     }
 
-    /// Opens the tool's main output, and writes `header` with this run's `@PG` line.
-    pub fn create(&self, common: &CommonArgs, mut header: Header, workers: &Workers) -> Result<Writer> {
-        let format = self.format(common)?;
+    /// Like [`Self::create`], for an output that is already open.
+    pub fn start(
+        &self,
+        output: Output,
+        format: Format,
+        mut header: Header,
+        workers: &Workers,
+    ) -> Result<Writer> {
         if !self.no_pg {
             header.push_program();
         }
-        Writer::new(common.create_output(format.content())?, format, self.level(), header, workers)
+        let default_level = if output.is_pipe() { 1 } else { bgzf::DEFAULT_LEVEL };
+        let level = if self.uncompressed { 0 } else { self.level.unwrap_or(default_level) };
+        Writer::new(output, format, level, header, workers)
     }
 }
 

@@ -16,6 +16,8 @@ use super::identity::remember_input;
 use crate::{bgzf, cli::usage_error, pipeline::Workers};
 
 const BUFFER_BYTES: usize = 1 << 16;
+/// The lowest usual limit is 256.
+const MOST_OPEN_FILES: usize = 200;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A buffered input that knows its name and can look ahead, even on a pipe.
@@ -80,6 +82,11 @@ impl Input {
         Self::open(Some(path.as_ref()))
     }
 
+    /// Opens one of `count` inputs that are read side by side, within any limit on open files.
+    pub fn open_among(path: &Path, count: usize) -> Result<Self> {
+        Ok(Self::open_path(path)?.among(count))
+    }
+
     /// Reads an open file from its current place.
     pub fn from_file(name: String, mut file: File) -> Result<Self> {
         let metadata = file.metadata().with_context(|| name.clone())?;
@@ -116,9 +123,9 @@ impl Input {
         self.regular.is_some()
     }
 
-    /// Gives up the file descriptor of an unread regular file, and takes one only while reading.
-    pub fn without_descriptor(mut self) -> Self {
-        if let (Some(regular), Some(path)) = (&mut self.regular, &self.path) {
+    /// As one of too many inputs, an unread regular file holds a descriptor only while reading.
+    pub(crate) fn among(mut self, count: usize) -> Self {
+        if let (Some(regular), Some(path), true) = (&mut self.regular, &self.path, count > MOST_OPEN_FILES) {
             regular.handle = Handle::Closed(path.clone());
             self.source = Box::new(regular.clone());
             (self.buffer, self.consumed) = (Vec::new(), 0);

@@ -4,7 +4,10 @@ use std::{
     fmt,
     fs::{self, File, Permissions},
     io::{self, BufWriter, IsTerminal, Write},
-    os::{fd::AsFd, unix::fs::PermissionsExt},
+    os::{
+        fd::AsFd,
+        unix::fs::{FileTypeExt, PermissionsExt},
+    },
     path::{Path, PathBuf},
 };
 
@@ -81,6 +84,12 @@ impl Output {
     /// The name to use in messages.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether another process reads it as it is written.
+    pub fn is_pipe(&self) -> bool {
+        let metadata = self.writer.as_ref().and_then(|writer| writer.get_ref().metadata().ok());
+        metadata.is_some_and(|metadata| metadata.file_type().is_fifo())
     }
 
     /// Flushes, and gives a file its name.

@@ -13,8 +13,6 @@ use self::index::Stops;
 use super::{Batch, Header, Record};
 use crate::{bgzf, io::Input, pipeline::Workers, reference::Reference, region::Targets, text};
 
-/// With more inputs than this, none keeps a file open; the lowest usual limit is 256.
-const MOST_OPEN_FILES: usize = 200;
 /// With more inputs than this, each reads less ahead.
 const FEW_INPUTS: usize = 8;
 
@@ -71,10 +69,8 @@ impl Reader {
     }
 
     /// Reads the header of `input`.
-    pub fn new(mut input: Input, options: &ReadOptions) -> Result<Self> {
-        if options.inputs > MOST_OPEN_FILES {
-            input = input.without_descriptor();
-        }
+    pub fn new(input: Input, options: &ReadOptions) -> Result<Self> {
+        let mut input = input.among(options.inputs);
         let (name, file) = (input.name().to_owned(), input.reopen(0).ok());
         let in_file = || name.clone();
         let (header, source, kind): (_, Box<dyn Source>, _) = if input.peek(5)?.starts_with(cram::MAGIC) {
@@ -97,6 +93,11 @@ impl Reader {
             (header, Box::new(source), None)
         };
         Ok(Self { name, header, source, file: file.zip(kind), targets: None, stops: None })
+    }
+
+    /// Whether `input` starts like BAM, CRAM or SAM with a header.
+    pub fn recognises(input: &mut Input) -> Result<bool> {
+        Ok(matches!(input.peek(4)?, b"CRAM" | [0x1f, 0x8b, 8, 4] | [b'@', _, _, b'\t']))
     }
 
     /// The input's name.
