@@ -1,3 +1,87 @@
-//! The demo, the end-to-end checks and the benchmarks.
+//! The demo, the end-to-end checks, the benchmarks and the papers' studies.
 
-fn main() {}
+mod bench;
+mod e2e;
+mod shell;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use self::shell::Shell;
+
+/// Tasks that drive the built tools as a user would
+#[derive(Parser)]
+#[command(name = "xtask")]
+struct Cli {
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Check accuracy on real data, with independent tools and scorers
+    E2e(Suite),
+    /// Time the tools beside their peers
+    Bench {
+        #[command(flatten)]
+        suite: Suite,
+
+        /// Seed of the large inputs [default: a fresh one, or 1 with --keep]
+        #[arg(long, value_name = "S")]
+        seed: Option<u64>,
+    },
+}
+
+/// The options of a task that needs data.
+#[derive(Args)]
+struct Data {
+    /// The folder of real data; the scorers are in `tools` beside it
+    #[arg(long, value_name = "DIR", default_value = "../shared/data")]
+    data: PathBuf,
+
+    /// Work in this folder, keep it, and reuse the inputs made there [default: a temporary one]
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+impl Data {
+    fn shell(&self) -> Result<Shell> {
+        Shell::new(self.keep.as_deref())?.with_data(&self.data)
+    }
+}
+
+#[derive(Args)]
+struct Suite {
+    /// Run only these areas
+    #[arg(value_name = "AREA")]
+    areas: Vec<String>,
+
+    #[command(flatten)]
+    data: Data,
+}
+
+impl Suite {
+    fn select<T: Copy>(&self, all: &[(&'static str, T)]) -> Result<Vec<(&'static str, T)>> {
+        let names: Vec<_> = all.iter().map(|area| area.0).collect();
+        if let Some(unknown) = self.areas.iter().find(|area| !names.contains(&area.as_str())) {
+            return Err(ngs_core::cli::usage_error(format_args!(
+                "no area '{unknown}'; there are {}",
+                names.join(", ")
+            )));
+        }
+        Ok(all
+            .iter()
+            .copied()
+            .filter(|area| self.areas.is_empty() || self.areas.iter().any(|name| name == area.0))
+            .collect())
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    ngs_core::cli::run(|cli: Cli| match cli.task {
+        Task::E2e(suite) => e2e::run(&suite),
+        Task::Bench { suite, seed } => bench::run(&suite, seed),
+    })
+}

@@ -1,0 +1,78 @@
+//! `pool-merge` beside the samtools recipe of Huang et al. (2015), and the shared readers.
+
+use anyhow::Result;
+
+use super::{Bench, Yardstick, measure};
+use crate::shell::Shell;
+
+/// Thins each sample, merges each pool, and gives it one read group. `$1` is how the steps between
+/// are compressed, and `$2` how the result is.
+const RECIPE: &str = r#"recipe() {
+    for pool in $(tail -n +2 samples.csv | cut -d, -f2 | sort -u); do
+        parts=()
+        for path in $(awk -F, -v pool=$pool '$2 == pool { print $3 }' samples.csv); do
+            parts+=(part${#parts[@]}.bam)
+            samtools view $1 -s $seed.5 -o ${parts[-1]} $path
+        done
+        samtools merge $1 -f merged.bam ${parts[@]}
+        samtools addreplacerg $2 -r ID:$pool -r SM:$pool -o $pool.bam merged.bam
+    done
+}"#;
+
+pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    shell.require(&["samtools"])?;
+    let small = shell.in_folder("small")?;
+    small.once("ln -s $DATA/pools/ceu/{samples.csv,bam,ref.fa} .")?;
+    let large = shell.in_folder("large")?;
+    large.once(
+        r#"ceu=$DATA/pools/ceu; cp $ceu/samples.csv .; mkdir -p bam
+           for copy in $(seq 10); do echo ">c$copy"; tail -n +2 $ceu/ref.fa; done > ref.fa; samtools faidx ref.fa
+           for bam in $ceu/bam/*.bam; do
+               (samtools view -H $bam | grep ^@RG
+                for copy in $(seq 10); do
+                    samtools view $bam | awk -v OFS='\t' -v copy=$copy '{ $1 = $1 copy; $3 = "c" copy; print }'
+                done) | samtools view -b -t ref.fa.fai -o bam/${bam##*/}
+           done"#,
+    )?;
+    let seed = bench.seed;
+    for (size, shell) in [("ceu", &small), ("ceu x 10", &large)] {
+        let recipe =
+            |between, result| measure(shell, &format!("{RECIPE}; seed={seed} recipe '{between}' '{result}'"));
+        let ours = format!("pool-merge --fraction 0.5 --seed {seed} --split pools samples.csv");
+        let peer = Yardstick::cpu("samtools recipe", recipe("-O bam", "-O bam")?).target(0.5);
+        let one = bench.time(shell, &format!("pool-merge, {size}"), &format!("{ours} -t 1"), &peer)?;
+        let lean = Yardstick::cpu("samtools recipe, -u between steps", recipe("-u", "-O bam")?);
+        bench.add(&format!("pool-merge, {size}"), one, &lean);
+        bench.time(
+            shell,
+            &format!("pool-merge -t 2, {size}"),
+            &format!("{ours} -t 2"),
+            &Yardstick::wall("-t 1", one),
+        )?;
+        let peer = Yardstick::cpu("samtools recipe, all -u", recipe("-u", "-u")?).target(0.5);
+        bench.time(shell, &format!("pool-merge -u, {size}"), &format!("{ours} -t 1 -u"), &peer)?;
+    }
+
+    large.once(
+        "pool-merge --fraction 0.5 samples.csv -o all.bam; samtools view -h all.bam > all.sam
+         samtools view -C -T ref.fa -o all.cram all.bam",
+    )?;
+    for (from, to, ours, theirs) in [
+        ("bam", "bam", "-u", "-u"),
+        ("sam", "bam", "-u", "-u"),
+        ("cram", "bam", "-u", "-u"),
+        ("bam", "sam", "-O sam", "-h"),
+    ] {
+        let peer = Yardstick::cpu(
+            "samtools view",
+            measure(&large, &format!("samtools view {theirs} -T ref.fa all.{from}"))?,
+        );
+        bench.time(
+            &large,
+            &format!("pool-merge, {from} to {to}"),
+            &format!("pool-merge -t 1 {ours} -r ref.fa all.{from}"),
+            &peer,
+        )?;
+    }
+    Ok(())
+}
