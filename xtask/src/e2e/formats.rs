@@ -1,6 +1,14 @@
 //! The shared readers and writers against samtools and bcftools.
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use ngs_core::{
+    align::{Format, ReadOptions, Reader, Writer},
+    io::{Content, Output},
+    pipeline::Workers,
+    reference::Reference,
+};
 
 use super::Checks;
 use crate::shell::Shell;
@@ -8,7 +16,7 @@ use crate::shell::Shell;
 const CEU: &str = "$DATA/pools/ceu";
 
 pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
-    shell.require(&["samtools", "bcftools"])?;
+    shell.require(&["samtools", "bcftools", "bwa"])?;
     shell.run(&format!(
         "pool-merge --fraction 0.2 {CEU}/samples.csv -o pools.bam; samtools index pools.bam"
     ))?;
@@ -21,18 +29,7 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     let through = |input: &str| digest(&format!("pool-merge -O sam -r {CEU}/ref.fa {input}"));
     let expected = through("<(samtools view -h pools.bam)")?;
     checks.equal("BAM reads as SAM does", &through("pools.bam")?, &expected);
-    for options in [
-        "version=3.0",
-        "version=3.0,embed_ref=1",
-        "version=3.0,no_ref=1",
-        "version=3.0,multi_seq_per_slice=1",
-    ] {
-        shell.run(&format!("samtools view -T {CEU}/ref.fa -O cram,{options} -o other.cram pools.bam"))?;
-        let theirs = through(&format!(
-            "<(samtools view -h -T {CEU}/ref.fa --input-fmt-option decode_md=0 other.cram)"
-        ))?;
-        checks.equal(&format!("CRAM ({options}) reads as samtools reads it"), through("other.cram")?, theirs);
-    }
+    cram_spellings(shell, checks)?;
 
     shell.run(&format!(
         "samtools view -C -T {CEU}/ref.fa --write-index -o pools.cram pools.bam
@@ -61,6 +58,44 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
             score("<(bcftools view -Ob calls.vcf.gz)")?,
             score(&file)?,
         );
+    }
+    Ok(())
+}
+
+/// Covers what noodles decodes differently: pairs in aligner order, names with zero-padded numbers,
+/// and the streams that htslib flags as packed.
+fn cram_spellings(shell: &Shell, checks: &mut Checks) -> Result<()> {
+    shell.run(&format!(
+        r#"cp {CEU}/ref.fa .; bwa index ref.fa; samtools faidx ref.fa
+           samtools collate -O {CEU}/bam/NA07051.bam | samtools fastq -n -s /dev/null - |
+               awk 'NR % 4 == 1 {{ n = int(NR / 8); $0 = sprintf("@r%d:%03d:%03d", n, n % 97, n % 89) }} 1' |
+               bwa mem -p ref.fa - | samtools view -b -o aligned.bam"#
+    ))?;
+    let reference = Arc::new(Reference::open(shell.path("ref.fa"))?);
+    let (workers, copy) = (Workers::new(2), shell.path("copy.sam"));
+    for input in ["aligned.bam", &format!("{CEU}/bam/NA06986.bam"), &format!("{CEU}/bam/NA11919.bam")] {
+        for options in
+            ["3.0", "3.0,embed_ref=1", "3.0,no_ref=1", "3.0,multi_seq_per_slice=1", "3.1", "3.1,archive"]
+        {
+            shell.run(&format!("samtools view -T ref.fa -O cram,version={options} -o other.cram {input}"))?;
+            let reader = Reader::open(
+                Some(&shell.path("other.cram")),
+                &ReadOptions::new(&workers, Some(reference.clone())),
+            )?;
+            let output = Output::create(Some(&copy), Content::Text)?;
+            let mut writer = Writer::new(output, Format::Sam, 0, reader.header().clone(), &workers)?;
+            reader.into_iter().try_for_each(|batch| writer.write(&batch?))?;
+            writer.finish()?;
+            let differences = shell.run(
+                "diff <(samtools view copy.sam) <(samtools view -T ref.fa --input-fmt-option decode_md=0 other.cram) |
+                 head -n 4 || true",
+            )?;
+            checks.equal(
+                &format!("{input} as CRAM {options} reads as samtools reads it"),
+                differences.as_str(),
+                "",
+            );
+        }
     }
     Ok(())
 }

@@ -1,16 +1,19 @@
 //! CRAM: noodles decodes each container on a worker, and its records are respelled as BAM.
 
+mod contigs;
+mod respell;
+mod restore;
+
 use std::{
     io::{self, BufRead, Read},
     num::NonZeroUsize,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use noodles::{
     bam,
     cram::{self, io::reader::Container},
-    fasta,
     sam::{
         self,
         alignment::io::Write as _,
@@ -18,13 +21,13 @@ use noodles::{
     },
 };
 
+pub(super) use self::contigs::ContigCache;
 use super::{ReadOptions, Source};
 use crate::{
-    align::{Batch, Header, batch::record_bytes, flags, record::offset},
+    align::{Batch, Header},
     cli::catch_library_panic,
     io::{Input, cut_off},
     pipeline::Backlog,
-    reference::Reference,
 };
 
 pub(super) const MAGIC: &[u8; 4] = b"CRAM";
@@ -32,53 +35,6 @@ const MAJOR_VERSION: u8 = 3;
 /// The end of the container that closes a file (CRAM specification, section 9).
 const END_MARKER_BYTES: usize = 38;
 const END_MARKER_SIGNATURE: &[u8] = b"\x0f\0\0\0\xff\xff\xff\xff\x0f\xe0EOF";
-
-/// noodles wants whole contigs in memory. All readers share this cache of the latest ones.
-pub(super) struct ContigCache {
-    reference: Option<Arc<Reference>>,
-    loaded: Arc<Mutex<Vec<usize>>>,
-    repository: fasta::Repository,
-}
-
-struct Loader {
-    reference: Option<Arc<Reference>>,
-    loaded: Arc<Mutex<Vec<usize>>>,
-}
-
-impl fasta::repository::Adapter for Loader {
-    fn get(&mut self, name: &[u8]) -> Option<io::Result<fasta::Record>> {
-        let load = || {
-            let name = String::from_utf8_lossy(name);
-            let reference = self.reference.as_ref().context("CRAM needs its reference: give -r ref.fa")?;
-            let contig = reference.find(&name).ok_or_else(|| reference.missing("CRAM", &name))?;
-            let mut letters = Vec::new();
-            reference.fetch_letters(contig, 0..usize::MAX, &mut letters);
-            self.loaded.lock().unwrap_or_else(PoisonError::into_inner).push(letters.len());
-            anyhow::Ok(fasta::Record::new(fasta::record::Definition::new(&*name, None), letters.into()))
-        };
-        Some(load().map_err(io::Error::other))
-    }
-}
-
-impl ContigCache {
-    pub(super) fn new(reference: Option<Arc<Reference>>) -> Self {
-        let loaded = Arc::default();
-        let loader = Loader { reference: reference.clone(), loaded: Arc::clone(&loaded) };
-        Self { reference, loaded, repository: fasta::Repository::new(loader) }
-    }
-
-    /// Sorted input never returns to a contig, so forget them once several large ones are held.
-    /// Unsorted input needs them all in every container, and would only load them again.
-    fn trim(&self) {
-        const BASES_KEPT: usize = 32 << 20;
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if loaded.len() > 2 && loaded.iter().sum::<usize>() > BASES_KEPT {
-            loaded.clear();
-            drop(loaded);
-            self.repository.clear();
-        }
-    }
-}
 
 pub(super) struct Cram {
     containers: Containers,
@@ -167,19 +123,32 @@ fn explain_early_end(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
+/// Keeps what is read through it.
+struct Copying<R> {
+    input: R,
+    bytes: Vec<u8>,
+}
+
+impl<R: Read> Read for Copying<R> {
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        self.input.read(target).inspect(|&count| self.bytes.extend_from_slice(&target[..count]))
+    }
+}
+
 impl Containers {
     fn offset(&self) -> u64 {
         self.start + (u64::MAX - self.input.limit())
     }
 
-    fn read(&mut self) -> Result<Option<Container>> {
-        let mut container = Container::default();
+    /// The next container, and the bytes of its blocks.
+    fn read(&mut self) -> Result<Option<(Container, Vec<u8>)>> {
+        let (mut container, mut copy) =
+            (Container::default(), Copying { input: &mut self.input, bytes: Vec::new() });
         let length =
-            catch_library_panic(
-                || Ok(cram::io::Reader::new(&mut self.input).read_container(&mut container)?),
-            );
-        if length.map_err(explain_early_end)? > 0 {
-            return Ok(Some(container));
+            catch_library_panic(|| Ok(cram::io::Reader::new(&mut copy).read_container(&mut container)?));
+        if let length @ 1.. = length.map_err(explain_early_end)? {
+            copy.bytes.drain(..copy.bytes.len() - length);
+            return Ok(Some((container, copy.bytes)));
         }
         // noodles stops after the header of the closing container.
         self.input.read_exact(&mut [0; 15]).map_err(|error| explain_early_end(error.into()))?;
@@ -199,7 +168,7 @@ impl Source for Cram {
             let (container, decoder) = (container?, Arc::clone(&self.decoder));
             Some(move || {
                 let batch =
-                    container.and_then(|container| catch_library_panic(|| decoder.decode(&container)));
+                    container.and_then(|(container, blocks)| decoder.decode_or_respell(&container, &blocks));
                 batch.with_context(|| format!("container at byte {offset}"))
             })
         };
@@ -217,6 +186,15 @@ impl Source for Cram {
 }
 
 impl Decoder {
+    fn decode_or_respell(&self, container: &Container, blocks: &[u8]) -> Result<Batch> {
+        catch_library_panic(|| self.decode(container)).or_else(|error| {
+            let Some(bytes) = respell::container(blocks) else { return Err(error) };
+            let mut respelled = Container::default();
+            cram::io::Reader::new(bytes.as_slice()).read_container(&mut respelled)?;
+            catch_library_panic(|| self.decode(&respelled))
+        })
+    }
+
     fn decode(&self, container: &Container) -> Result<Batch> {
         if self.is_sorted {
             self.contigs.trim();
@@ -233,9 +211,9 @@ impl Decoder {
                 count += 1;
             }
         }
-        let mut bytes = writer.into_inner();
-        clear_unmapped_mapq(&mut bytes);
-        Ok(Batch { bytes, count })
+        let mut batch = Batch { bytes: writer.into_inner(), count };
+        restore::as_htslib_does(&mut batch);
+        Ok(batch)
     }
 }
 
@@ -244,13 +222,4 @@ fn explain_wrong_reference(error: io::Error) -> anyhow::Error {
         return anyhow!("it was compressed against other bases than the reference has");
     }
     error.into()
-}
-
-/// CRAM stores no MAPQ for an unmapped read; htslib restores 0 where noodles gives 255.
-fn clear_unmapped_mapq(mut records: &mut [u8]) {
-    while let Some(record) = record_bytes(records).and_then(|length| records.split_off_mut(..length)) {
-        if u16::from(record[offset::FLAGS]) & flags::UNMAPPED != 0 {
-            record[offset::MAPQ] = 0;
-        }
-    }
 }
