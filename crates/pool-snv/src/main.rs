@@ -1,0 +1,7 @@
+//! The `pool-snv` binary.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    ngs_core::cli::run(pool_snv::run)
+}

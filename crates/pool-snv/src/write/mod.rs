@@ -1,0 +1,5 @@
+//! Output formats.
+
+pub mod call;
+pub mod sync;
+pub mod vcf;
