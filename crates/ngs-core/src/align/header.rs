@@ -84,6 +84,17 @@ impl Header {
         &self.text
     }
 
+    /// The bytes that start a BAM file, before compression.
+    pub fn to_bam(&self) -> Result<Vec<u8>> {
+        let count = |count: usize| u32::try_from(count).map(u32::to_le_bytes);
+        let text = self.text.as_bytes();
+        let mut bytes = [b"BAM\x01", &count(text.len())?, text, &count(self.contigs.len())?].concat();
+        for Contig { name, length } in &self.contigs {
+            bytes.extend([&count(name.len() + 1)?, name.as_bytes(), b"\0", &count(*length)?].concat());
+        }
+        Ok(bytes)
+    }
+
     /// The contigs, in the order that records number them.
     pub fn contigs(&self) -> &[Contig] {
         &self.contigs

@@ -108,13 +108,7 @@ impl Writer {
             return Ok(Self(Sink::Sam { output, header, lines: Vec::new() }));
         }
         let mut bam = bgzf::Writer::new(output, level, workers);
-        let count = |count: usize| u32::try_from(count).map(u32::to_le_bytes);
-        let text = header.text().as_bytes();
-        bam.write_all(&[b"BAM\x01", &count(text.len())?, text, &count(header.contigs().len())?].concat())?;
-        for contig in header.contigs() {
-            let name = contig.name.as_bytes();
-            bam.write_all(&[&count(name.len() + 1)?, name, b"\0", &count(contig.length)?].concat())?;
-        }
+        bam.write_all(&header.to_bam()?)?;
         Ok(Self(Sink::Bam(bam)))
     }
 
