@@ -1,0 +1,5 @@
+//! Drives the `qtip-fit` binary.
+
+mod refusals;
+mod results;
+mod world;
