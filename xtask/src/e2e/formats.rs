@@ -68,7 +68,7 @@ fn cram_spellings(shell: &Shell, checks: &mut Checks) -> Result<()> {
     shell.run(&format!(
         r#"cp {CEU}/ref.fa .; bwa index ref.fa; samtools faidx ref.fa
            samtools collate -O {CEU}/bam/NA07051.bam | samtools fastq -n -s /dev/null - |
-               awk 'NR % 4 == 1 {{ n = int(NR / 8); $0 = sprintf("@r%d:%03d:%03d", n, n % 97, n % 89) }} 1' |
+               awk 'NR % 4 == 1 {{ n = int(NR / 8); x = 99 - n % 2 * 50 - n % 7; $0 = sprintf("@r%d:%03d:%03d", n, x, x) }} 1' |
                bwa mem -p ref.fa - | samtools view -b -o aligned.bam"#
     ))?;
     let reference = Arc::new(Reference::open(shell.path("ref.fa"))?);
