@@ -1,7 +1,10 @@
 //! The demo, the end-to-end checks, the benchmarks and the papers' studies.
 
 mod bench;
+mod demo;
+mod dist;
 mod e2e;
+mod paper;
 mod shell;
 
 use std::path::PathBuf;
@@ -32,6 +35,17 @@ enum Task {
         #[arg(long, value_name = "S")]
         seed: Option<u64>,
     },
+    /// Repeat the study of one of the source papers
+    #[command(subcommand)]
+    Paper(paper::Study),
+    /// Pack the binaries, man pages, completions and licences, and print the archive's path
+    Dist {
+        /// The folder for the archive [default: target/dist]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    #[command(flatten)]
+    DemoStep(demo::Step),
 }
 
 /// The options of a task that needs data.
@@ -81,6 +95,9 @@ impl Suite {
 
 fn main() -> std::process::ExitCode {
     ngs_core::cli::run(|cli: Cli| match cli.task {
+        Task::Paper(study) => study.run(),
+        Task::Dist { out } => dist::run(out.as_deref()),
+        Task::DemoStep(step) => step.run(),
         Task::E2e(suite) => e2e::run(&suite),
         Task::Bench { suite, seed } => bench::run(&suite, seed),
     })

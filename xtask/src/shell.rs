@@ -36,8 +36,8 @@ impl Shell {
         let folder = folder.or(temporary.as_deref().map(TempDir::path)).expect("one of the two is there");
         fs::create_dir_all(folder)?;
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path =
-            std::env::join_paths(std::iter::once(build_tools()?).chain(std::env::split_paths(&inherited)))?;
+        let ours = [build_tools()?, std::env::current_exe()?.with_file_name("")];
+        let path = std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited)))?;
         let variables = vec![("PATH", path), ("ROOT", root().into()), ("LC_ALL", "C".into())];
         Ok(Self { folder: folder.canonicalize()?, variables, _temporary: temporary })
     }
@@ -50,6 +50,13 @@ impl Shell {
         ensure!(tools.is_dir(), "{}: the scorers' folder is missing", tools.display());
         self.variables.extend([("DATA", data.into()), ("TOOLS", tools.into())]);
         Ok(self)
+    }
+
+    /// The same folder with one more variable.
+    pub fn with(&self, name: &'static str, value: impl Into<OsString>) -> Self {
+        let mut shell = self.clone();
+        shell.variables.push((name, value.into()));
+        shell
     }
 
     /// The same environment in a subfolder, which is made if need be.

@@ -1,11 +1,12 @@
 //! `cargo xtask bench`: the tools beside their peers, on the same work in the same run.
 
+mod evaluation;
 mod merging;
 mod usage;
 
 use anyhow::Result;
 
-pub use self::usage::{Usage, measure};
+pub use self::usage::{Usage, measure, measure_once};
 use crate::{Suite, shell::Shell};
 
 type Area = fn(&Shell, &mut Bench) -> Result<()>;
@@ -14,6 +15,7 @@ type Area = fn(&Shell, &mut Bench) -> Result<()>;
 const AREAS: &[(&str, Area)] = &[
     // One line an area.
     ("merging", merging::time),
+    ("evaluation", evaluation::time),
 ];
 
 /// What a command's cost is set against: a peer, the floor of just decoding the input, or itself

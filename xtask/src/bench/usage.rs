@@ -39,7 +39,8 @@ pub fn measure(shell: &Shell, script: &str) -> Result<Usage> {
     Ok(best)
 }
 
-fn measure_once(shell: &Shell, script: &str) -> Result<Usage> {
+/// Like [`measure`], with a single run.
+pub fn measure_once(shell: &Shell, script: &str) -> Result<Usage> {
     let mut log = tempfile::tempfile()?;
     let (cpu_before, start) = (children_cpu(), Instant::now());
     let mut child = shell.command(script).stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?;

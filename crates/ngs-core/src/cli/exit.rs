@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Error, Result, anyhow};
 use clap::Parser;
 
-use super::{QUIET, TOOL, print_line};
+use super::{QUIET, TOOL, generate, print_line};
 
 const BAD_INPUT: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -35,13 +35,15 @@ pub fn usage_error(message: impl fmt::Display) -> Error {
 
 /// Parses the command line, runs `tool`, and turns its result into a message and an exit code.
 pub fn run<Cli: Parser>(tool: impl FnOnce(Cli) -> Result<()>) -> ExitCode {
-    let mut command = Cli::command();
+    let mut command = generate::with_option(Cli::command());
     TOOL.get_or_init(|| command.get_name().to_owned());
-    let matches = command.get_matches_mut();
-    QUIET.store(matches!(matches.try_get_one("quiet"), Ok(Some(&true))), Ordering::Relaxed);
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());
+    let result = generate::if_asked(&command).unwrap_or_else(|| {
+        let matches = command.get_matches_mut();
+        QUIET.store(matches!(matches.try_get_one("quiet"), Ok(Some(&true))), Ordering::Relaxed);
+        tool(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit()))
+    });
 
-    let Err(error) = tool(cli) else { return ExitCode::SUCCESS };
+    let Err(error) = result else { return ExitCode::SUCCESS };
     if error.chain().any(is_closed_output) {
         return ExitCode::from(CLOSED_PIPE);
     }

@@ -1,6 +1,7 @@
 //! The command-line conventions of all the tools: shared options, messages and exit codes.
 
 mod exit;
+mod generate;
 pub mod interrupt;
 mod progress;
 mod stats;
