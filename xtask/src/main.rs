@@ -5,14 +5,13 @@ mod demo;
 mod dist;
 mod e2e;
 mod paper;
-mod shell;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use self::shell::Shell;
+use phredline_tests::{self as shell, Shell};
 
 /// Tasks that drive the built tools as a user would
 #[derive(Parser)]

@@ -159,7 +159,8 @@ pub fn for_each_bed_row(input: Input, contigs: &[Contig], mut visit: impl FnMut(
             };
             let contig = indexes.get(first).copied();
             let keyword = first.split(' ').next().unwrap_or_default();
-            if first.starts_with('#') || (contig.is_none() && ["track", "browser"].contains(&keyword)) {
+            if first.starts_with(['#', '`']) || (contig.is_none() && ["track", "browser"].contains(&keyword))
+            {
                 continue;
             }
             let malformed = || {

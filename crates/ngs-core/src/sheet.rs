@@ -60,7 +60,7 @@ impl Sheet {
                     column.map(|column| table.text(column)).transpose()?.filter(|text| !text.is_empty());
                 ensure!(
                     !text.is_some_and(|text| text.contains(char::is_control)),
-                    table.error("a cell spans lines")
+                    table.error("a cell holds a tab, line end or control character")
                 );
                 Ok(text)
             };

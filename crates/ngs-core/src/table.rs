@@ -86,8 +86,8 @@ impl Table {
             }
             let is_filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
             let Some(first) = self.row.iter().find(|cell| is_filled(cell)) else { continue };
-            let is_comment =
-                self.row[0].starts_with(b"#") && self.row.iter().filter(|c| is_filled(c)).count() == 1;
+            let is_comment = matches!(self.row[0], [b'#', ..] | [b'`', b'`', b'`', ..])
+                && self.row.iter().filter(|c| is_filled(c)).count() == 1;
             if is_comment || (first[0].is_ascii_alphabetic() && column_names(&self.row) == self.columns) {
                 continue;
             }

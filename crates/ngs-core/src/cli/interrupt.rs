@@ -6,7 +6,7 @@ use std::{
 };
 
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM},
+    consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ},
     iterator::Signals,
     low_level::emulate_default_handler,
 };
@@ -41,10 +41,11 @@ fn actions() -> MutexGuard<'static, Actions> {
 }
 
 fn watch_signals() {
-    let watched = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
+    let watched = [SIGINT, SIGTERM, SIGHUP, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal));
     let Ok(mut signals) = Signals::new(watched) else { return };
     std::thread::spawn(move || {
-        if let Some(signal) = signals.forever().next() {
+        // Once SIGXFSZ is caught, a write past `ulimit -f` fails like one to a full disk.
+        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
             // The lock stays held, so nothing new is registered before the process ends.
             let mut actions = actions();
             std::mem::take(&mut *actions).into_values().for_each(|action| action());

@@ -189,6 +189,7 @@ impl Results {
         let best = rows.reduce(|best, row| {
             if row.measures.balanced_accuracy >= best.measures.balanced_accuracy { row } else { best }
         });
+        let best = best.filter(|best| best.measures.balanced_accuracy.is_some());
         best.map_or([None; 2], |best| [best.cutoff, best.measures.balanced_accuracy])
     }
 
