@@ -1,1 +1,97 @@
-//! Reads, simulates and inspects sequencer intensities.
+//! Reads, simulates and inspects sequencer intensities, and owns the tile stream that carries them.
+
+mod cli;
+pub mod neighbours;
+pub mod phix;
+mod read;
+mod simulate;
+pub mod stream;
+pub mod tile;
+mod write;
+
+use std::io::Write;
+
+use anyhow::Result;
+use ngs_core::{
+    cli::{CommonArgs, Progress, Stats, usage_error},
+    io::Content,
+    note,
+};
+
+pub use self::cli::Cli;
+use self::{cli::Command, tile::Tile};
+
+/// Runs the command.
+pub fn run(cli: Cli) -> Result<()> {
+    let common = &cli.common;
+    let mut tally = Tally::new();
+    match cli.command {
+        Command::Read(args) => write_stream(common, |sink| read::read(&args, common.threads(), sink)),
+        Command::Simulate(args) => write_stream(common, |sink| simulate::simulate(&args, common, sink)),
+        Command::List(args) => {
+            let (ids, mut output) = (read::list(&args)?, common.create_output(Content::Text)?);
+            ids.iter().try_for_each(|id| writeln!(output, "{}\t{}", id.lane, id.tile))?;
+            common.write_stats(Stats::default().set("tiles", ids.len()))?;
+            output.finish()
+        }
+        Command::View { input } => {
+            let tiles = stream::Reader::open(input.as_deref())?;
+            let mut output = common.create_output(Content::Text)?;
+            write::view(tiles.inspect(|tile| tile.iter().for_each(|tile| tally.add(tile))), &mut output)?;
+            tally.report(common)?;
+            output.finish()
+        }
+        Command::Write { input, format, round } => {
+            let path = common.output.as_deref().ok_or_else(|| usage_error("name a folder with -o"))?;
+            let mut folder = write::Folder::new(path, format, round);
+            for tile in stream::Reader::open(input.as_deref())? {
+                folder.write(&tile.inspect(|tile| tally.add(tile))?)?;
+            }
+            tally.report(common)?;
+            folder.finish()
+        }
+    }
+}
+
+fn write_stream(
+    common: &CommonArgs,
+    produce: impl FnOnce(&mut dyn FnMut(Tile) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let mut writer = stream::Writer::new(common.create_output(Content::Binary)?)?;
+    let mut tally = Tally::new();
+    produce(&mut |tile| {
+        tally.add(&tile);
+        writer.write(&tile)
+    })?;
+    tally.report(common)?;
+    writer.finish()
+}
+
+/// What has passed through.
+struct Tally {
+    progress: Progress,
+    tiles: usize,
+    clusters: usize,
+    cycles: usize,
+}
+
+impl Tally {
+    fn new() -> Self {
+        Self { progress: Progress::new("clusters"), tiles: 0, clusters: 0, cycles: 0 }
+    }
+
+    fn add(&mut self, tile: &Tile) {
+        self.progress.add(tile.layout.clusters);
+        self.tiles += 1;
+        self.clusters += tile.layout.clusters;
+        self.cycles = self.cycles.max(tile.cycles.len());
+    }
+
+    fn report(self, common: &CommonArgs) -> Result<()> {
+        let Self { progress, tiles, clusters, cycles } = self;
+        drop(progress);
+        note!("{clusters} clusters of {cycles} cycles in {tiles} tile{}", if tiles == 1 { "" } else { "s" });
+        common
+            .write_stats(Stats::default().set("tiles", tiles).set("clusters", clusters).set("cycles", cycles))
+    }
+}

@@ -1,0 +1,9 @@
+//! From tiles back to files that other programs read.
+
+mod illumina;
+mod table;
+
+pub use self::{
+    illumina::{Folder, Format},
+    table::view,
+};

@@ -1,0 +1,67 @@
+//! The table that `view` prints and `read` takes back.
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use ngs_core::{io::Output, text};
+
+use crate::tile::{CHANNELS, ReadStructure, Run, Tile, push_decimal};
+
+/// Writes a row a cluster. Columns that would say nothing are left out.
+pub fn view(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output) -> Result<()> {
+    let mut first_header = None;
+    let mut line = Vec::new();
+    for tile in tiles {
+        let tile = tile?;
+        let (layout, (header, shared)) = (&tile.layout, header_and_shared_cells(&tile));
+        if first_header.is_none() {
+            writeln!(output, "{header}")?;
+        }
+        let is_alike = *first_header.get_or_insert_with(|| header.clone()) == header;
+        ensure!(is_alike, "{} needs other columns than the first tile: view it by itself", layout.id);
+        for cluster in 0..layout.clusters {
+            line.clear();
+            line.extend_from_slice(shared.as_bytes());
+            if let Some(names) = &layout.names {
+                write!(line, "\t{}", text::cell(&names[cluster]))?;
+            }
+            for &coordinate in layout.positions.iter().flat_map(|positions| &positions[cluster]) {
+                line.push(b'\t');
+                push_decimal(&mut line, coordinate);
+            }
+            if let Some(passed) = &layout.passed {
+                line.extend([b'\t', b'0' + u8::from(passed[cluster])]);
+            }
+            for cycle in &tile.cycles {
+                for channel in 0..CHANNELS {
+                    line.push(b'\t');
+                    cycle.values.push_text(channel * layout.clusters + cluster, &mut line);
+                }
+            }
+            line.push(b'\n');
+            output.write_all(&line)?;
+        }
+    }
+    Ok(())
+}
+
+fn header_and_shared_cells(tile: &Tile) -> (String, String) {
+    let layout = &tile.layout;
+    let (mut header, mut shared) =
+        ("lane\ttile".to_owned(), format!("{}\t{}", layout.id.lane, layout.id.tile));
+    if layout.run != Run::default() {
+        header += "\trun";
+        shared += &format!("\t{}", text::cell(&layout.run.to_string()));
+    }
+    if layout.structure != ReadStructure::single(tile.cycles.len()) {
+        header += "\tread_structure";
+        shared += &format!("\t{}", layout.structure);
+    }
+    header.extend(layout.names.as_ref().map(|_| "\tspot"));
+    header.extend(layout.positions.as_ref().map(|_| "\tx\ty"));
+    header.extend(layout.passed.as_ref().map(|_| "\tpassed"));
+    for cycle in &tile.cycles {
+        header.extend("ACGT".chars().map(|letter| format!("\tc{}_{letter}", cycle.number)));
+    }
+    (header, shared)
+}
