@@ -1,1 +1,151 @@
 //! Calls bases from intensities, with calibrated qualities.
+//!
+//! A tile is cut into patches (`patch`), a method (`methods`) gives each base's chances, `call` turns
+//! them into bases and qualities, and `write` puts the clusters back in order.
+
+mod call;
+mod cli;
+mod control;
+mod learn;
+mod methods;
+mod model;
+mod patch;
+mod report;
+mod signal;
+mod write;
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Result, ensure};
+use intensity_io::{
+    stream,
+    tile::{ReadStructure, Role, Tile},
+};
+use ngs_core::{
+    cli::{Progress, usage_error},
+    io::Content,
+    note, pipeline,
+};
+
+pub use self::cli::Cli;
+use self::{
+    cli::Command,
+    control::Control,
+    learn::sample::{self, FEWEST_READS},
+    model::Model,
+    patch::Area,
+    report::Tally,
+};
+
+/// Runs the command.
+pub fn run(cli: Cli) -> Result<()> {
+    if let Some(Command::Train { input }) = &cli.command {
+        if cli.model.is_some() {
+            return Err(usage_error("`train` makes a model, and takes none"));
+        }
+        let (mut tiles, output) =
+            (Tiles::open(input.as_deref(), None)?, cli.common.create_output(Content::Binary)?);
+        let (model, _) = train(&cli, &mut tiles)?;
+        // Reading on notices a stream that is cut off, and lets the stage before this one finish.
+        tiles.try_for_each(|tile| tile.map(drop))?;
+        report(&cli, &model, &Tally::default())?;
+        return model.save(output);
+    }
+    cli.write.check(&cli.common)?;
+    let model = cli.model.as_deref().map(Model::load).transpose()?;
+    let mut tiles = Tiles::open(cli.input.as_deref(), model.as_ref().map(|model| model.structure.clone()))?;
+    let (model, first) = match model {
+        Some(model) => (model, Vec::new()),
+        None => train(&cli, &mut tiles)?,
+    };
+    call_all(&cli, &model, first.into_iter().map(Ok).chain(tiles))
+}
+
+/// Trains on the first tiles, and returns them too.
+fn train(cli: &Cli, tiles: &mut Tiles) -> Result<(Model, Vec<Arc<Tile>>)> {
+    let control = match &cli.train.control {
+        Some(path) => Some(Control::open(path)?),
+        None => (!cli.train.no_control).then(Control::phix).transpose()?,
+    };
+    let mut first = Vec::new();
+    while !sample::is_enough(&first) {
+        let Some(tile) = tiles.next() else { break };
+        first.push(tile?);
+    }
+    ensure!(!first.is_empty(), "{}: holds no clusters to train on", tiles.reader.name());
+    let model =
+        Model::train(&first, cli.train.method, control.as_ref(), cli.common.threads(), cli.common.seed);
+    let found = &model.training.found;
+    let (reads, masked) = (found.control_reads, found.masked.len());
+    let unchecked = "trained itself, and its qualities are not checked against known sequence";
+    match (control, model.training.error_percent()) {
+        (Some(Control { name, .. }), Some(error)) => {
+            note!(
+                "trained on {reads} reads of {name}: {error:.2}% of their bases wrong, {masked} positions masked"
+            );
+        }
+        (Some(Control { name, .. }), None) => {
+            note!("found {reads} reads of {name}, under {FEWEST_READS}: {unchecked}")
+        }
+        (None, _) => note!("no control: {unchecked}"),
+    }
+    Ok((model, first))
+}
+
+fn call_all(cli: &Cli, model: &Model, tiles: impl Iterator<Item = Result<Arc<Tile>>> + Send) -> Result<()> {
+    let mut writer = write::Writer::new(&cli.write, &cli.common, &model.structure)?;
+    let spike_in = model.spike_in.clone().map(Control::from_spike_in);
+    let areas = tiles.flat_map(|tile| match tile {
+        Ok(tile) => Area::split(tile).into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    let (progress, mut tally) = (Progress::new("clusters"), Tally::default());
+    let call = |area| Ok(call::call(model, spike_in.as_ref(), &area));
+    pipeline::run(cli.common.threads(), areas, call, |called| {
+        progress.add(called.clusters.len());
+        tally.add(&called, cli.html.is_some() || cli.common.stats.is_some());
+        writer.add(called)
+    })?;
+    drop(progress);
+    let Tally { clusters, failed, control, .. } = tally;
+    note!(
+        "called {clusters} clusters: {failed} fail the filter, {control} are control, {} left out",
+        writer.dropped
+    );
+    report(cli, model, &tally)?;
+    writer.finish()
+}
+
+fn report(cli: &Cli, model: &Model, tally: &Tally) -> Result<()> {
+    cli.common.write_stats(&report::stats(&model.training, tally)?)?;
+    cli.html.iter().try_for_each(|path| report::write_html(path, &model.training, tally))
+}
+
+/// The tiles that hold clusters, which must all have one read structure.
+struct Tiles {
+    reader: stream::Reader,
+    structure: Option<ReadStructure>,
+}
+
+impl Tiles {
+    fn open(path: Option<&Path>, structure: Option<ReadStructure>) -> Result<Self> {
+        Ok(Self { reader: stream::Reader::open(path)?, structure })
+    }
+
+    fn check(&mut self, tile: Tile) -> Result<Arc<Tile>> {
+        let (name, id, found) = (self.reader.name(), tile.layout.id, &tile.layout.structure);
+        let expected = self.structure.get_or_insert_with(|| found.clone());
+        ensure!(found == expected, "{name}: {id} has the reads {found}, but the model is for {expected}");
+        ensure!(found.reads(Role::Template).next().is_some(), "{name}: {id} has no template read in {found}");
+        Ok(Arc::new(tile))
+    }
+}
+
+impl Iterator for Tiles {
+    type Item = Result<Arc<Tile>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let tile = self.reader.find(|tile| tile.as_ref().map_or(true, |tile| tile.layout.clusters > 0))?;
+        Some(tile.and_then(|tile| self.check(tile)))
+    }
+}

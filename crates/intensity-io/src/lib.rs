@@ -1,7 +1,8 @@
 //! Reads, simulates and inspects sequencer intensities, and owns the tile stream that carries them.
 
 mod cli;
-pub mod neighbours;
+pub mod maths;
+pub mod optics;
 pub mod phix;
 mod read;
 mod simulate;

@@ -23,7 +23,7 @@ use self::{
     library::{Library, Molecule},
 };
 use crate::{
-    neighbours::Grid,
+    maths::neighbours::Grid,
     tile::{CHANNELS, Layout, MOST_CYCLES, ReadStructure, Role, Run, Tile, TileId},
 };
 

@@ -86,18 +86,12 @@ impl Values {
         with_any!(self, all => all[index] as f32)
     }
 
-    /// Fills `into` with the values from `start` on.
-    #[inline]
-    pub fn copy_to(&self, start: usize, into: &mut [f32]) {
-        with_any!(self, all => into.iter_mut().zip(&all[start..]).for_each(|(to, &from)| *to = from as f32));
-    }
-
-    /// Fills `into` with the values at `start` plus each of `offsets`.
+    /// Fills `into` with the values at `start` plus each of `offsets`; zero past the end.
     #[inline]
     pub fn gather(&self, start: usize, offsets: &[u32], into: &mut [f32]) {
         with_any!(self, all => {
             let all = &all[start..];
-            into.iter_mut().zip(offsets).for_each(|(to, &offset)| *to = all[offset as usize] as f32);
+            into.iter_mut().zip(offsets).for_each(|(to, &offset)| *to = all.get(offset as usize).map_or(0.0, |&from| from as f32));
         });
     }
 

@@ -1,0 +1,5 @@
+//! What is learned from control reads.
+
+pub mod calibration;
+pub mod network;
+pub mod sample;

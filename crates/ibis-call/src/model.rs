@@ -1,0 +1,73 @@
+//! All that training learns, and its file.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Result, ensure};
+use intensity_io::tile::{ReadStructure, Tile};
+use ngs_core::{
+    envelope::{self, Kind},
+    io::Output,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    control::Control,
+    learn::{calibration::Calibration, sample::Sample},
+    methods::{Method, Trained},
+    report::Training,
+};
+
+const KIND: Kind = Kind { tag: b"ibismodl", name: "base-calling model", version: 1 };
+
+/// What a model file holds. Variants are stored by number, so new ones go last.
+#[derive(Serialize, Deserialize)]
+enum Stored<M> {
+    /// For runs with four channels a cycle.
+    Cycles(M),
+}
+
+/// A trained caller with its qualities.
+#[derive(Serialize, Deserialize)]
+pub struct Model {
+    pub structure: ReadStructure,
+    pub method: Trained,
+    /// For each fold, one fitted to the others.
+    pub calibrations: Vec<Calibration>,
+    /// The control's bases, for flagging its clusters.
+    pub spike_in: Option<Vec<u8>>,
+    pub training: Training,
+}
+
+impl Model {
+    /// `tiles` share one read structure, and hold at least one cluster.
+    pub fn train(
+        tiles: &[Arc<Tile>],
+        method: Method,
+        control: Option<&Control>,
+        threads: usize,
+        seed: u64,
+    ) -> Self {
+        let mut sample = Sample::new(tiles, control, threads, seed);
+        let (method, outcomes) = method.learn(&mut sample);
+        let calibrate = |fold| match outcomes.is_empty() {
+            true => Calibration::unchecked(),
+            false => Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold)),
+        };
+        let calibrations: Vec<_> = (0..sample.folds).map(calibrate).collect();
+        let structure = tiles[0].layout.structure.clone();
+        let training = Training::new(sample.found, &outcomes, &calibrations, structure.cycles());
+        Self { structure, method, calibrations, spike_in: control.and_then(Control::spike_in), training }
+    }
+
+    pub fn save(&self, output: Output) -> Result<()> {
+        envelope::save(output, KIND, &Stored::Cycles(self))
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let Stored::<Self>::Cycles(model) = envelope::load(path, KIND)?;
+        let folds = model.calibrations.len();
+        let is_whole = folds > 0 && model.method.caller().is_whole(model.structure.cycles(), folds);
+        ensure!(is_whole, "{}: corrupt: the model's parts do not fit together", path.display());
+        Ok(model)
+    }
+}

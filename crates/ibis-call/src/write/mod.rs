@@ -1,0 +1,194 @@
+//! Called clusters as FASTQ or unaligned BAM, in the order of the input.
+
+mod bam;
+mod fastq;
+
+use std::{io::Write, path::PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use intensity_io::tile::{Layout, ReadStructure, Role};
+use ngs_core::{
+    cli::{CommonArgs, usage_error},
+    dna,
+    pipeline::Workers,
+    text,
+};
+use rustc_hash::FxHashSet;
+
+use crate::call::{Called, Flags};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Fastq,
+    /// Unaligned BAM
+    Bam,
+}
+
+/// Where and how reads are written.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Output")]
+pub struct WriteArgs {
+    /// Output format [default: bam if -o ends in .bam, or else fastq]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+
+    /// Compress FASTQ [default: if -o ends in .gz]
+    #[arg(short = 'z', long)]
+    gzip: bool,
+
+    /// Write a FASTQ file for each read, index reads too: PREFIX_R1.fastq, PREFIX_I1.fastq and so on
+    #[arg(long, value_name = "PREFIX", conflicts_with = "output")]
+    split: Option<PathBuf>,
+
+    /// Write uncompressed BAM, the fastest form for a pipe
+    #[arg(short, long, conflicts_with = "level")]
+    uncompressed: bool,
+
+    /// Compression level of gzip and BAM
+    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=12))]
+    level: u8,
+
+    /// Name the sample in BAM's read group
+    #[arg(long, value_name = "NAME")]
+    sample: Option<String>,
+
+    /// Add no @PG line to BAM's header
+    #[arg(long = "no-PG")]
+    no_pg: bool,
+
+    /// Leave out clusters that fail the purity filter
+    #[arg(long)]
+    drop_failed: bool,
+
+    /// Leave out control clusters
+    #[arg(long)]
+    drop_control: bool,
+}
+
+/// One cluster, ready to be written.
+#[derive(Default)]
+struct Cluster<'a> {
+    name: Vec<u8>,
+    /// Its name in the table that it came from.
+    spot: Option<&'a str>,
+    flags: Flags,
+    /// Of all cycles.
+    letters: Vec<u8>,
+    qualities: &'a [u8],
+}
+
+trait Sink {
+    fn write(&mut self, cluster: &Cluster) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Gathers the areas of each tile, and writes its clusters once it is whole.
+pub struct Writer<'a> {
+    args: &'a WriteArgs,
+    sink: Box<dyn Sink>,
+    waiting: Vec<Called>,
+    pub dropped: u64,
+}
+
+impl WriteArgs {
+    /// Refuses options that contradict each other, before any work is done.
+    pub fn check(&self, common: &CommonArgs) -> Result<()> {
+        match self.format(common) {
+            Format::Bam if self.gzip || self.split.is_some() => {
+                Err(usage_error("--gzip and --split are for FASTQ"))
+            }
+            Format::Fastq if self.sample.is_some() => Err(usage_error("--sample is for --format bam")),
+            _ => Ok(()),
+        }
+    }
+
+    fn format(&self, common: &CommonArgs) -> Format {
+        self.format.unwrap_or(if common.output_ends_with(".bam") { Format::Bam } else { Format::Fastq })
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(args: &'a WriteArgs, common: &CommonArgs, structure: &ReadStructure) -> Result<Self> {
+        let workers = Workers::new(common.threads());
+        let sink: Box<dyn Sink> = match args.format(common) {
+            Format::Fastq => Box::new(fastq::Writer::new(args, common, structure, &workers)?),
+            Format::Bam => Box::new(bam::Writer::new(args, common, structure, &workers)?),
+        };
+        Ok(Self { args, sink, waiting: Vec::new(), dropped: 0 })
+    }
+
+    pub fn add(&mut self, called: Called) -> Result<()> {
+        let (tile, ends_tile) = (called.tile.clone(), called.ends_tile);
+        self.waiting.push(called);
+        if ends_tile { self.write_tile(&tile.layout) } else { Ok(()) }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.sink.finish()
+    }
+
+    fn write_tile(&mut self, layout: &Layout) -> Result<()> {
+        let areas = std::mem::take(&mut self.waiting);
+        let mut homes = vec![(0, 0); layout.clusters];
+        for (area, called) in areas.iter().enumerate() {
+            called
+                .clusters
+                .iter()
+                .enumerate()
+                .for_each(|(nth, &(cluster, _))| homes[cluster as usize] = (area, nth));
+        }
+        let mut cluster = Cluster::default();
+        write!(cluster.name, "{}:{}:{}", layout.run, layout.id.lane, layout.id.tile)?;
+        let prefix = cluster.name.len();
+        for (place, ((area, nth), coordinates)) in
+            homes.into_iter().zip(distinct(layout.name_coordinates())).enumerate()
+        {
+            let ((codes, qualities), flags) = (areas[area].row(nth), areas[area].clusters[nth].1);
+            if (self.args.drop_failed && !flags.has_passed) || (self.args.drop_control && flags.is_control) {
+                self.dropped += 1;
+                continue;
+            }
+            cluster.name.truncate(prefix);
+            for coordinate in coordinates {
+                cluster.name.push(b':');
+                text::push_integer(&mut cluster.name, coordinate);
+            }
+            cluster.letters.clear();
+            cluster.letters.extend(codes.iter().map(|&code| dna::letter(code)));
+            (cluster.flags, cluster.qualities) = (flags, qualities);
+            cluster.spot = layout.names.as_ref().map(|names| names[place].as_str());
+            self.sink.write(&cluster)?;
+        }
+        Ok(())
+    }
+}
+
+/// Names must differ, so a cluster whose x and y are taken gets the next free y.
+fn distinct(coordinates: Vec<[i32; 2]>) -> impl Iterator<Item = [i64; 2]> {
+    let mut taken = FxHashSet::with_capacity_and_hasher(coordinates.len(), Default::default());
+    // Carrying on from the last move keeps a tile whose positions are all alike from taking for ever.
+    let mut moves = rustc_hash::FxHashMap::default();
+    coordinates.into_iter().map(move |wanted| {
+        let mut name = wanted.map(i64::from);
+        while !taken.insert(name) {
+            let moved = moves.entry(wanted).or_insert(0);
+            *moved += 1;
+            name[1] = i64::from(wanted[1]) + *moved;
+        }
+        name
+    })
+}
+
+/// Appends the parts of `values` that the reads of `role` cover, with `separator` between them.
+fn push_joined(into: &mut Vec<u8>, structure: &ReadStructure, role: Role, values: &[u8], separator: u8) {
+    for (nth, read) in structure.reads(role).enumerate() {
+        into.extend((nth > 0).then_some(separator));
+        into.extend_from_slice(&values[read]);
+    }
+}
+
+/// Appends a spot's name as one word of plain characters.
+fn push_spot(into: &mut Vec<u8>, spot: &str) {
+    into.extend(spot.bytes().map(|byte| if byte.is_ascii_graphic() { byte } else { b'_' }));
+}
