@@ -13,7 +13,8 @@ use crate::{model::Ties, train::Method};
 #[command(
     name = "qtip-fit",
     version,
-    before_long_help = "bwa mem ref.fa 1.fq 2.fq | qtip-fit -u -r ref.fa --aligner 'bwa mem -p ref.fa -' | samtools sort -o out.bam"
+    before_long_help = "bwa mem ref.fa 1.fq 2.fq | qtip-fit -u -r ref.fa --aligner 'bwa mem -p ref.fa -' | \
+        samtools sort -o out.bam"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -62,7 +63,7 @@ pub struct RewriteArgs {
 pub enum Command {
     /// Learn a model from the alignments of the reads of qtip-sim
     #[command(
-        before_long_help = "qtip-sim -r ref.fa < in.bam | bwa mem -p ref.fa - | qtip-fit train -r ref.fa > mapq.model"
+        before_long_help = qtip_sim::TRAINING_PIPE
     )]
     Train {
         /// SAM, BAM or CRAM [default: stdin]
@@ -74,9 +75,7 @@ pub enum Command {
     Index,
 
     /// Compare the new MAPQ with the aligner's, on reads of known origin
-    #[command(
-        before_long_help = "qtip-fit -r ref.fa --model mapq.model < in.bam | qtip-fit eval --truth origins.tsv"
-    )]
+    #[command(before_long_help = "qtip-fit -r ref.fa -m mapq.model in.bam | qtip-fit eval --truth truth.tsv")]
     Eval(EvalArgs),
 }
 
@@ -85,8 +84,8 @@ pub struct EvalArgs {
     /// The output of qtip-fit [default: stdin]
     pub input: Option<PathBuf>,
 
-    /// The reads' origins: a simulator's SAM or BAM, or a table of name, mate (0 if single), contig, leftmost
-    /// position from 1, and strand [default: in the names, for the reads of qtip-sim, which needs -r]
+    /// The reads' origins: a simulator's SAM or BAM, or a table of name, mate (0 if single), contig,
+    /// leftmost position from 1, and strand [default: in the names, for the reads of qtip-sim; needs -r]
     #[arg(long, value_name = "FILE")]
     pub truth: Option<PathBuf>,
 

@@ -47,17 +47,14 @@ pub fn run(cli: Cli) -> Result<()> {
 fn index(cli: &Cli) -> Result<()> {
     let genome = cli.genome.genome()?;
     let output = cli.common.create_output(Content::Binary)?;
-    let repeats = Repeats::compute(&genome, cli.common.threads())?;
-    let (contigs, others) = (genome.contigs(), genome.reference().contigs().len() - genome.contigs());
+    let (bases, contigs) = (genome.bases(), genome.contigs());
+    let others = genome.reference().contigs().len() - contigs;
+    let repeats = Repeats::compute(genome, cli.common.threads())?;
     let mut stats = Stats::default();
-    cli.common.write_stats(
-        stats.set("bases", genome.bases()).set("contigs", contigs).set("contigs_left_out", others),
-    )?;
-    repeats.save(&genome, output)?;
-    note!(
-        "{} bases in {contigs} contigs indexed; {others} ALT, HLA, patch or decoy contigs left out",
-        genome.bases()
-    );
+    stats.set("bases", bases).set("contigs", contigs).set("contigs_left_out", others);
+    cli.common.write_stats(&stats)?;
+    repeats.save(output)?;
+    note!("{bases} bases in {contigs} contigs indexed; {others} ALT, HLA, patch or decoy contigs left out");
     Ok(())
 }
 
@@ -91,10 +88,10 @@ fn rewrite(cli: &Cli) -> Result<()> {
     if cli.model.is_some() && (cli.method.is_some() || args.tandem.tandem_reads.is_some()) {
         return Err(usage_error("--method and --tandem-reads are for learning, which --model skips"));
     }
-    // The output is opened first so that a bad path fails now and not after the alignment.
     let format = cli.output.format(common)?;
     let (threads, genome) = (common.threads(), cli.genome.genome()?);
     let (input, workers) = (Input::open(args.input.as_deref())?, Workers::new(threads));
+    // Opened now, so that a bad path does not fail after hours of aligning.
     let output = common.create_output(format.content())?;
     let stored = cli.model.as_deref().map(|path| Model::load(path, Some(&genome))).transpose()?;
     let repeats = cli.genome.repeats(&genome, threads)?;
@@ -119,8 +116,11 @@ fn rewrite(cli: &Cli) -> Result<()> {
 
     let rewriter =
         Rewriter { model: model.as_ref(), locator: &locator, repeats: &repeats, ties: args.ties, threads };
-    let open = || cli.output.start(output, format, header, &workers);
-    let (writer, counts) = rewriter.run(source, open)?;
+    if cli.model.is_some() {
+        rewriter.check_tags(&mut source)?;
+    }
+    let mut writer = cli.output.start(output, format, header, &workers)?;
+    let counts = rewriter.run(source, &mut writer)?;
     counts.record(&mut stats);
     common.write_stats(&stats)?;
     writer.finish()?;

@@ -13,9 +13,9 @@ pub const OTHER_PLACES: Tag = *b"XA";
 /// The figures that `bowtie2 --mapq-extra` writes for Qtip.
 pub const EXTRA_FIGURES: Tag = *b"ZT";
 
-/// Numbers that tools after the aligner write or overwrite: `samtools fixmate` puts the mate's quality sum
-/// where minimap2 had a score.
-const NOT_THE_ALIGNERS: [Tag; 3] = [ORIGINAL_MAPQ, *b"MQ", *b"ms"];
+/// Numbers that tools after the aligner write, change or drop: `samtools fixmate` puts the mate's quality
+/// sum where minimap2 had a score, and CRAM drops `NM`, which the reference gives anyway.
+const NOT_THE_ALIGNERS: [Tag; 4] = [ORIGINAL_MAPQ, *b"MQ", *b"ms", *b"NM"];
 
 /// The aligner's MAPQ, if this is the tag that keeps it.
 #[inline]

@@ -14,12 +14,16 @@ use ngs_core::{
 
 use crate::{Genome, Kind, Locator, Repeats, Sample, Simulator, aligner::Aligner};
 
+/// The example that opens the help of both tools in it.
+pub const TRAINING_PIPE: &str =
+    "qtip-sim -r ref.fa < in.bam | bwa mem -p ref.fa - | qtip-fit train -r ref.fa > mapq.model";
+
 /// Simulates reads of known origin that mimic a set of alignments
 #[derive(Debug, Parser)]
 #[command(
     name = "qtip-sim",
     version,
-    before_long_help = "qtip-sim -r ref.fa < in.bam | bwa mem -p ref.fa - | qtip-fit train -r ref.fa > mapq.model"
+    before_long_help = TRAINING_PIPE
 )]
 pub struct Cli {
     /// SAM, BAM or CRAM, in any order [default: stdin]
@@ -71,7 +75,7 @@ impl GenomeArgs {
 /// The options of the simulation.
 #[derive(Args, Debug)]
 pub struct TandemArgs {
-    /// Tandem reads to draw; most of those from unique sequence are then dropped [default: by the input's size]
+    /// Tandem reads to draw; most of those from unique sequence are then dropped [default: by input size]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=20_000_000))]
     pub tandem_reads: Option<u64>,
 }

@@ -91,6 +91,12 @@ impl Genome {
         self.starts.partition_point(|&start| start <= offset) - 1
     }
 
+    /// One base of a primary contig; `N` beyond its end.
+    #[inline]
+    pub fn base(&self, contig: usize, position: usize) -> u8 {
+        self.reference.base(self.primaries[contig], position)
+    }
+
     /// Replaces `bases` with those of `range` in a primary contig, and `N` beyond either end.
     #[inline]
     pub fn fetch(&self, contig: usize, range: Range<i64>, bases: &mut Vec<u8>) {

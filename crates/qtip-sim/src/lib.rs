@@ -17,11 +17,11 @@ mod tandem;
 mod template;
 
 pub use self::{
-    cli::{Cli, GenomeArgs, TandemArgs, run},
+    cli::{Cli, GenomeArgs, TRAINING_PIPE, TandemArgs, run},
     genome::Genome,
     placement::{Comparer, Kind, Locator, Placement, end_of},
     repeats::Repeats,
     sample::Sample,
-    tandem::Simulator,
+    tandem::{Simulator, default_draws},
     template::ASSUMED_QUALITY,
 };

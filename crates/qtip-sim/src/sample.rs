@@ -32,6 +32,8 @@ pub struct Sample {
     pub records: u64,
     /// The alignments of each [`Kind`] that could have been templates.
     pub alignments: [u64; 4],
+    /// The bases of those alignments.
+    pub bases: u64,
     reservoirs: [Reservoir; 4],
 }
 
@@ -70,11 +72,12 @@ impl Sample {
         // Workers may see a limit late, which costs them a template that is then turned away.
         let limits = [u64::MAX; 4].map(AtomicU64::new);
         let pick = |comparer: &mut Comparer, batch: Batch| {
-            let (mut counts, mut picked) = ([0; 4], Vec::new());
+            let (mut counts, mut bases, mut picked) = ([0; 4], 0, Vec::new());
             for record in batch.iter() {
                 let Some(placement) = locator.place(record)? else { continue };
                 let kind = Kind::of(record);
                 counts[kind as usize] += 1;
+                bases += record.base_count() as u64;
                 // Single reads need no mate, so they may as well have lost their names.
                 let salt = if kind == Kind::Unpaired { placement.range.start as u64 } else { 0 };
                 let key = seed::hash(seed ^ salt, record.name());
@@ -84,12 +87,13 @@ impl Sample {
                     picked.push((kind as usize, key, end_of(record), end));
                 }
             }
-            Ok((batch.len(), counts, picked))
+            Ok((batch.len(), counts, bases, picked))
         };
         let (mut sample, progress) = (Self::default(), Progress::new("records sampled"));
-        pipeline::run_with(threads, batches, Comparer::default, pick, |(records, counts, picked)| {
+        pipeline::run_with(threads, batches, Comparer::default, pick, |(records, counts, bases, picked)| {
             progress.add(records);
             sample.records += records as u64;
+            sample.bases += bases;
             sample.alignments.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
             for (kind, key, which, end) in picked {
                 sample.reservoirs[kind].add(key, which, end, &limits[kind]);

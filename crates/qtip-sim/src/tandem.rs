@@ -23,16 +23,20 @@ const PLAIN_THINNING: u32 = 6;
 const LONGEST_FRAGMENT: i64 = 20_000;
 /// Origins tried for a template before it is given up.
 const TRIES: usize = 100;
-const DRAWS_PER_CHUNK: usize = 2048;
+/// Longer reads than this are drawn in smaller numbers, so that the bases to align stay the same.
+const SHORT_READ: f64 = 300.0;
+const SHORT_READS_PER_CHUNK: f64 = 2048.0;
+const LEAST_DRAWS: f64 = 1000.0;
 
 /// The number of reads to draw, before thinning, for an input of `alignments` on a genome of `bases`.
 ///
 /// It grows with the root of the input, as Qtip's does, to where more stops paying; beyond 32 million
-/// alignments it is 1% of them. A small genome has few places to learn.
+/// alignments it is 1% of them. A small genome has few places to learn, and a handful of reads are not
+/// worth a long wait.
 pub fn default_draws(alignments: u64, bases: usize) -> u64 {
     let alignments = alignments as f64;
     let wanted = (600.0 * alignments.sqrt()).min(320_000.0).max(alignments / 100.0).min(1e6);
-    wanted.min(bases as f64 / 2.0).max(20_000.0) as u64
+    wanted.min(bases as f64 / 2.0).max(20_000.0).min(100.0 * alignments) as u64
 }
 
 /// Everything that the tandem reads of one input are made from.
@@ -42,6 +46,7 @@ pub struct Simulator<'a> {
     templates: [Vec<Template>; 4],
     /// For each kind, the reads or pairs to draw and what each weighs.
     quotas: [(usize, f32); 4],
+    chunk_draws: usize,
     foreign: [Shares; 4],
     provenance: String,
     seed: u64,
@@ -66,7 +71,10 @@ impl<'a> Simulator<'a> {
         seed: u64,
     ) -> Self {
         let alignments = sample.alignments.iter().sum();
-        let draws = draws.unwrap_or_else(|| default_draws(alignments, genome.bases())) as f64;
+        let shortness = (SHORT_READ * alignments as f64 / sample.bases.max(1) as f64).min(1.0);
+        let usual = (default_draws(alignments, genome.bases()) as f64 * shortness).max(LEAST_DRAWS);
+        let draws = draws.map_or(usual, |draws| draws as f64);
+        let chunk_draws = (SHORT_READS_PER_CHUNK * shortness).max(1.0) as usize;
         let quotas = Kind::ALL.map(|kind| {
             let count = sample.alignments[kind as usize] as f64;
             let share = draws * count / alignments.max(1) as f64;
@@ -84,7 +92,7 @@ impl<'a> Simulator<'a> {
         // Improper pairs are rare and favour repeats, so they say nothing of native reads.
         let odds = native_odds(signs[..=Kind::Concordant as usize].iter().flatten().copied());
         let foreign = signs.map(|signs| Shares::estimate(signs.into_iter(), odds));
-        Self { genome, repeats, templates, foreign, quotas, provenance, seed }
+        Self { genome, repeats, templates, foreign, quotas, chunk_draws, provenance, seed }
     }
 
     /// Writes FASTQ, and returns the reads written of each [`Kind`].
@@ -94,7 +102,7 @@ impl<'a> Simulator<'a> {
         let pairs: usize = self.quotas[1..].iter().map(|quota| quota.0).sum();
         let all = pairs + self.quotas[0].0;
         let chunks =
-            (0..all).step_by(DRAWS_PER_CHUNK).map(|start| Ok(start..all.min(start + DRAWS_PER_CHUNK)));
+            (0..all).step_by(self.chunk_draws).map(|start| Ok(start..all.min(start + self.chunk_draws)));
         let mut written = [0; 4];
         pipeline::run(
             threads,

@@ -49,7 +49,7 @@ fn edits_and_qualities_are_copied_to_each_origin() {
         &format!("r 16 a 101 60 4S20M3D20M2I5M * 0 0 {bases} {qualities} AS:i:1 MQ:i:2 RG:Z:x\n"),
         "1",
     );
-    assert!(reads.len() > 1000);
+    assert!(reads.len() > 100);
     for [name, bases, tandem_qualities] in &reads {
         let name = Name::parse(name.as_bytes()).unwrap();
         let origin = name.origins[0].unwrap();

@@ -42,24 +42,28 @@ pub struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    /// Writes all of `source` to a writer that is opened only once the input has passed the first checks.
-    pub fn run(&self, mut source: Source, open: impl FnOnce() -> Result<Writer>) -> Result<(Writer, Counts)> {
-        let scorer = || Scorer::new(self.model, self.locator, self.repeats, self.ties);
-        let first = source.peek()?;
-        if let Some(model) = self.model {
-            let lost = scorer().lost_tags(&first)?;
-            let (name, tags) = (source.name(), model.columns.tags.list(lost));
-            ensure!(
-                lost == 0,
-                "{name}: lacks tags that the model needs ({tags}); train a model on this file"
-            );
-        }
+    fn scorer(&self) -> Scorer<'_> {
+        Scorer::new(self.model, self.locator, self.repeats, self.ties)
+    }
+
+    /// Fails if the input has lost tags that the model's own input had.
+    pub fn check_tags(&self, source: &mut Source) -> Result<()> {
+        let lost = self.scorer().lost_tags(&source.peek()?)?;
+        let (name, tags) =
+            (source.name(), self.model.map(|model| model.columns.tags.list(lost)).unwrap_or_default());
+        ensure!(lost == 0, "{name}: lacks tags that the model needs ({tags}); train a model on this file");
+        Ok(())
+    }
+
+    /// Writes all of `source`.
+    pub fn run(&self, mut source: Source, writer: &mut Writer) -> Result<Counts> {
+        let (scorer, first) = (|| self.scorer(), source.peek()?);
         let are_apart = mates::are_apart(&first, source.header().sort_order() == Some("coordinate"));
         let distant =
             are_apart.then(|| source.scan(|pass| DistantMates::collect(pass, scorer, self.threads)));
         let distant = distant.transpose()?;
 
-        let (mut writer, mut total, progress) = (open()?, Counts::default(), Progress::new("records"));
+        let (mut total, progress) = (Counts::default(), Progress::new("records"));
         let work = |scorer: &mut Scorer<'_>, chunk: Batch| {
             Ok(rewrite(&chunk, &scorer.score(&chunk)?, distant.as_ref()))
         };
@@ -68,7 +72,7 @@ impl Rewriter<'_> {
             total.add(&counts);
             writer.write(&batch)
         })?;
-        Ok((writer, total))
+        Ok(total)
     }
 }
 
@@ -127,7 +131,8 @@ impl Counts {
     pub fn tell(&self) {
         let Self { records, predicted, raised, lowered, .. } = self;
         note!(
-            "{records} records written; MAPQ predicted for {predicted}, raised for {raised}, lowered for {lowered}"
+            "{records} records written; MAPQ predicted for {predicted}, \
+             raised for {raised}, lowered for {lowered}"
         );
         for (why, count) in Exemption::ALL.into_iter().zip(self.kept).filter(|(_, count)| *count > 0) {
             note!("MAPQ left alone for {count} alignments {}", why.describe().1);

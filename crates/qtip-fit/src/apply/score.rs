@@ -10,6 +10,8 @@ use crate::{
     model::{Exemption, Model, Ties},
 };
 
+const WARMED_TOGETHER: usize = 64;
+
 /// What becomes of a record's MAPQ.
 #[derive(Clone, Copy, Debug)]
 pub enum Verdict {
@@ -49,7 +51,11 @@ impl<'a> Scorer<'a> {
         };
         let mut matrix = Matrix::with_capacity(model.columns.names().len(), batch.len());
         let mut verdicts = Vec::with_capacity(batch.len());
-        for record in batch.iter() {
+        let mut ahead = batch.iter();
+        for (index, record) in batch.iter().enumerate() {
+            if index % WARMED_TOGETHER == 0 {
+                extractor.warm(ahead.by_ref().take(WARMED_TOGETHER));
+            }
             verdicts.push(match extractor.extract(record)? {
                 None => Verdict::Other(record.mapq()),
                 Some((facts, row)) => match model.scope.exemption(&facts) {

@@ -57,7 +57,7 @@ pub fn run(args: &EvalArgs, cli: &Cli) -> Result<()> {
     output.finish()
 }
 
-/// Tallies the primary alignments. `judge` says whether one, on the header's contig, is right, and its weight.
+/// Tallies the primary alignments. `judge` says whether one, given its contig, is right, and its weight.
 fn compare(reader: Reader, judge: impl Fn(Record<'_>, usize) -> Result<(bool, f32)>) -> Result<Comparison> {
     let (source, mut comparison, mut was_rewritten) =
         (reader.name().to_owned(), Comparison::default(), false);

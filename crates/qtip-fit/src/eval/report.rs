@@ -106,7 +106,10 @@ pub fn write_page(comparison: &Comparison, model: Option<&Model>, path: &Path) -
     let sets = reliabilities(comparison);
     let mut report = Report::new("Mapping quality");
     report
-        .paragraph("The new MAPQ against the aligner's. RCA measures ranking, RCE calibration too; below zero is better.")
+        .paragraph(
+            "The new MAPQ against the aligner's. RCA measures ranking, RCE calibration too; \
+             below zero is better.",
+        )
         .table(&["measure", "value"], summary_rows(comparison))
         .chart(&curve("Cumulative incorrect difference (CID)", "wrong alignments", comparison.cid()))?
         .chart(&curve("Cumulative squared error difference (CSED)", "squared error", comparison.csed()))?

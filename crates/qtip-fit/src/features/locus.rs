@@ -1,12 +1,14 @@
 //! The copy number of the place that a read is aligned to, which no aligner's output tells.
 
+use std::ops::Range;
+
 use ngs_core::align::{Record, flags};
 use qtip_sim::{
-    Kind, Locator, Placement, Repeats,
+    Genome, Kind, Locator, Placement, Repeats,
     repeats::{LONG, Levels},
 };
 
-pub const NAMES: [&str; 20] = [
+pub const NAMES: [&str; 22] = [
     "least 24-mer copies",
     "most 24-mer copies",
     "mean 24-mer copies",
@@ -17,6 +19,8 @@ pub const NAMES: [&str; 20] = [
     "most 96-mer copies nearby",
     "mean 96-mer copies nearby",
     "quality of the telling base",
+    "least neighbouring copies",
+    "all neighbouring copies",
     "mate's least 24-mer copies",
     "mate's mean 24-mer copies",
     "mate's unique 24-mers",
@@ -31,6 +35,9 @@ pub const NAMES: [&str; 20] = [
 
 /// Stands for the quality of the telling base where many bases tell.
 const NO_SINGLE_BASE: u8 = 100;
+/// How far to look for copies of a tandem repeat, and with how long a piece of it.
+const NEIGHBOURHOOD: usize = 256;
+const PROBE: usize = 20;
 /// Bounds the work for a pair that its aligner calls proper across any distance.
 const LONGEST_FRAGMENT: i64 = 2000;
 
@@ -41,6 +48,7 @@ pub fn describe(
     qualities: &[u8],
     locator: &Locator<'_>,
     repeats: &Repeats,
+    buffer: &mut Vec<u8>,
 ) -> [i64; NAMES.len()] {
     let window = |contig, range| repeats.window(locator.genome(), contig, range);
     let (contig, range) = (placement.contig, placement.range.clone());
@@ -50,6 +58,9 @@ pub fn describe(
     let nearby = window(contig, range.start - reach..range.end + reach).long();
     let telling =
         own.telling_bases(short.least).and_then(|bases| qualities.get(bases)?.iter().copied().min());
+    let is_repeat = 2 * short.unique <= short.kmers;
+    let neighbours =
+        if is_repeat { neighbouring_copies(locator.genome(), placement, buffer) } else { [0; 3] };
 
     let mate_contig = record.mate_contig().and_then(|index| locator.contig(index).ok()?);
     let has_mate = record.has(flags::PAIRED) && !record.has(flags::MATE_UNMAPPED);
@@ -77,6 +88,8 @@ pub fn describe(
         nearby.most.into(),
         nearby.mean(),
         telling.unwrap_or(NO_SINGLE_BASE).into(),
+        neighbours.into_iter().fold(u32::MAX, u32::min),
+        neighbours.into_iter().sum(),
         mate_short.least.into(),
         mate_short.mean(),
         mate_short.unique,
@@ -89,4 +102,17 @@ pub fn describe(
         fragment.mean(),
     ]
     .map(i64::from)
+}
+
+/// How often the first, middle and last bases of the place recur close by. A mate anchors a read among
+/// distant copies, but not within a tandem repeat.
+fn neighbouring_copies(genome: &Genome, placement: &Placement, bases: &mut Vec<u8>) -> [u32; 3] {
+    let Range { start, end } = placement.range;
+    let last = ((end - start) as usize).saturating_sub(PROBE).min(NEIGHBOURHOOD);
+    let reach = NEIGHBOURHOOD as i64;
+    genome.fetch(placement.contig, start - reach..start + (last + PROBE) as i64 + reach, bases);
+    [0, last / 2, last].map(|offset| {
+        let probe = &bases[NEIGHBOURHOOD + offset..][..PROBE];
+        memchr::memmem::find_iter(bases, probe).count() as u32 - 1
+    })
 }

@@ -19,7 +19,7 @@ pub const MAPQ_COLUMN: usize = 0;
 /// The column of the [`Kind`].
 pub const KIND_COLUMN: usize = 1;
 
-const PUBLISHED: [&str; 7] = [
+const PUBLISHED: [&str; 8] = [
     "aligner's MAPQ",
     "kind",
     "length",
@@ -27,6 +27,7 @@ const PUBLISHED: [&str; 7] = [
     "aligned quality",
     "clipped quality",
     "fragment length",
+    "edit distance",
 ];
 const EDITS: [&str; 8] = [
     "second end",
@@ -84,6 +85,7 @@ pub struct Extractor<'a> {
     repeats: &'a Repeats,
     comparer: Comparer,
     assumed_qualities: Vec<u8>,
+    bases: Vec<u8>,
     row: Vec<i16>,
 }
 
@@ -95,7 +97,18 @@ impl<'a> Extractor<'a> {
             repeats,
             comparer: Comparer::default(),
             assumed_qualities: Vec::new(),
+            bases: Vec::new(),
             row: Vec::new(),
+        }
+    }
+
+    /// Brings the loci of `records` into the cache, which reads in aligner order would each miss.
+    pub fn warm<'r>(&self, records: impl Iterator<Item = Record<'r>>) {
+        for record in records {
+            let contig = record.contig().and_then(|index| self.locator.contig(index).ok()?);
+            if let Some((contig, position)) = contig.zip(record.position()) {
+                self.repeats.warm(self.locator.genome(), contig, position);
+            }
         }
     }
 
@@ -112,6 +125,8 @@ impl<'a> Extractor<'a> {
             |qualities: &[u8]| qualities.iter().map(|&quality| u32::from(quality)).fold(0, u32::wrapping_add);
         let (all_quality, row) = (sum(qualities), &mut self.row);
         let clipped_quality = sum(&qualities[..aligned.start]) + sum(&qualities[aligned.end..]);
+        let edits =
+            Edits::of(record, &placement, self.comparer.mismatches(genome, record, &placement), qualities);
         let published: [i64; PUBLISHED.len()] = [
             record.mapq().into(),
             kind as i64,
@@ -120,14 +135,25 @@ impl<'a> Extractor<'a> {
             all_quality.wrapping_sub(clipped_quality).into(),
             clipped_quality.into(),
             record.template_length().unsigned_abs().into(),
+            edits.mismatches + edits.gap_bases,
         ];
         row.clear();
         row.extend(published.map(squeeze));
         if self.columns.basis == Basis::Repeats {
-            let mismatches = self.comparer.mismatches(genome, record, &placement);
-            row.extend(edits(record, &placement, mismatches, qualities).map(squeeze));
+            let edits: [i64; EDITS.len()] = [
+                end_of(record) as i64,
+                edits.mismatches,
+                edits.quality,
+                edits.best_quality,
+                edits.clipped_mismatches,
+                edits.gaps,
+                edits.gap_bases,
+                qualities.iter().copied().fold(u8::MAX, u8::min).into(),
+            ];
+            row.extend(edits.map(squeeze));
             row.extend(
-                locus::describe(record, &placement, qualities, self.locator, self.repeats).map(squeeze),
+                locus::describe(record, &placement, qualities, self.locator, self.repeats, &mut self.bases)
+                    .map(squeeze),
             );
         }
         let found = self.columns.tags.read(record, row);
@@ -145,27 +171,36 @@ impl<'a> Extractor<'a> {
     }
 }
 
-#[inline]
-fn edits(
-    record: Record<'_>,
-    placement: &Placement,
-    mismatches: &[usize],
-    qualities: &[u8],
-) -> [i64; EDITS.len()] {
-    let aligned = placement.clips[0]..qualities.len() - placement.clips[1];
-    let inside = mismatches.iter().filter(|at| aligned.contains(at)).map(|&at| i64::from(qualities[at]));
-    let gaps = record.cigar().filter(|op| matches!(op.kind, OpKind::Insertion | OpKind::Deletion));
-    let count = inside.clone().count();
-    [
-        end_of(record) as i64,
-        count as i64,
-        inside.clone().sum(),
-        inside.max().unwrap_or(0),
-        (mismatches.len() - count) as i64,
-        gaps.clone().count() as i64,
-        gaps.map(|op| op.len as i64).sum(),
-        qualities.iter().copied().fold(u8::MAX, u8::min).into(),
-    ]
+/// How a read differs from the reference.
+#[derive(Default)]
+struct Edits {
+    mismatches: i64,
+    /// The sum and the highest of the mismatches' qualities.
+    quality: i64,
+    best_quality: i64,
+    clipped_mismatches: i64,
+    gaps: i64,
+    gap_bases: i64,
+}
+
+impl Edits {
+    #[inline]
+    fn of(record: Record<'_>, placement: &Placement, mismatches: &[usize], qualities: &[u8]) -> Self {
+        let (aligned, mut edits) =
+            (placement.clips[0]..qualities.len() - placement.clips[1], Self::default());
+        for quality in mismatches.iter().filter(|at| aligned.contains(at)).map(|&at| i64::from(qualities[at]))
+        {
+            edits.mismatches += 1;
+            edits.quality += quality;
+            edits.best_quality = edits.best_quality.max(quality);
+        }
+        edits.clipped_mismatches = mismatches.len() as i64 - edits.mismatches;
+        for gap in record.cigar().filter(|op| matches!(op.kind, OpKind::Insertion | OpKind::Deletion)) {
+            edits.gaps += 1;
+            edits.gap_bases += gap.len as i64;
+        }
+        edits
+    }
 }
 
 /// Fits any number into an `i16` above the least, keeping order: exactly below 2^14, then logarithmically.

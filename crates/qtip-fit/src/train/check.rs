@@ -49,8 +49,10 @@ impl Check {
             comparison.add(old, new, label.wrong, label.weight.into());
             overall.add(trial, new);
         }
-        let is_better =
-            overall.sum < -MARGIN * overall.variance.sqrt() && comparison.rca().is_none_or(|rca| rca <= 0.0);
+        // Where there is no order to learn, RCA is noise about zero, which must not veto a large gain in RCE.
+        let ranks_no_worse =
+            comparison.rca().zip(comparison.rce()).is_none_or(|(rca, rce)| rca <= -rce / 20.0);
+        let is_better = overall.sum < -MARGIN * overall.variance.sqrt() && ranks_no_worse;
         if !is_better {
             kinds = [false; Kind::ALL.len()];
         }
@@ -58,25 +60,32 @@ impl Check {
     }
 }
 
-/// The predicted error up to which the alignments that the model would lower cannot be told from faultless:
-/// the prediction is finer than the tandem reads can resolve, and they kept the aligner's promise but for a stray.
+/// The predicted error below which the alignments that the model would lower cannot be told from faultless.
 fn sure_below(sorted: &[Trial]) -> f32 {
+    /// Tandem reads are too few to bear out a prediction below this.
     const FINEST_ERROR: f32 = 1e-4;
-    const UNSEEN_ERRORS: f32 = 0.5;
+    const COARSEST_ERROR: f32 = 1e-3;
+    /// The whole model's predictions differ from those of its held-out parts, by less than this factor.
+    const SLACK: f32 = 3.0;
     let never_sure = Scale { sure_below: 0.0 };
-    let lowered = sorted.iter().filter(|trial| never_sure.mapq(trial.error, trial.old) < trial.old);
     let (mut expected, mut promised, mut seen, mut limit) = (0.0, 0.0, 0.0, 0.0);
-    for &Trial { error, old, label } in lowered {
-        let holds = seen <= 1.0 + 2.0 * promised;
-        expected += error;
-        if error > FINEST_ERROR && expected > UNSEEN_ERRORS {
-            return if holds { error } else { limit };
+    let mut strata = sorted.chunk_by(|a, b| a.error == b.error).peekable();
+    while let Some(stratum) = strata.next() {
+        let error = stratum[0].error;
+        let is_unresolved = error <= FINEST_ERROR || expected <= 0.5;
+        for trial in stratum.iter().filter(|trial| never_sure.mapq(error, trial.old) < trial.old) {
+            expected += error;
+            promised += phred::to_error(trial.old.min(HIGHEST_MAPQ).into()) * f64::from(trial.label.weight);
+            seen += f64::from(trial.label.wrong);
         }
-        limit = if holds { error } else { limit };
-        promised += phred::to_error(old.min(HIGHEST_MAPQ).into()) * f64::from(label.weight);
-        seen += f64::from(label.wrong);
+        // One stray error must not cost every unique read its MAPQ.
+        let kept_promise = seen <= 1.0 + 2.0 * promised;
+        let is_refuted = seen == 0.0 && expected > 5.0 && error < COARSEST_ERROR;
+        if (is_unresolved && kept_promise) || is_refuted {
+            limit = strata.peek().map_or(1.0, |next| next[0].error).min(SLACK * error);
+        }
     }
-    if seen <= 1.0 + 2.0 * promised { FINEST_ERROR.max(2.0 * limit) } else { limit }
+    limit
 }
 
 /// The change in squared error over some trials.
@@ -94,5 +103,37 @@ impl Change {
         self.trials += 1;
         self.sum += change;
         self.variance += change * change;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Groups of (predicted error, the aligner's MAPQ, alignments, wrong ones).
+    fn check(groups: &[(f32, u8, usize, usize)]) -> Check {
+        let kind = Kind::Unpaired;
+        let trials = groups.iter().flat_map(|&(error, old, count, wrong)| {
+            let label = move |n| Label { wrong: n < wrong, weight: 1.0, group: 0, kind, made_as: kind };
+            (0..count).map(move |n| Trial { error, old, label: label(n) })
+        });
+        Check::of(trials.collect())
+    }
+
+    #[test]
+    fn a_stray_error_does_not_lower_unique_reads_but_a_rate_does() {
+        let ties = (0.5, 0, 1000, 500);
+        let scale = check(&[(2e-5, 60, 50_000, 1), (1e-2, 60, 1000, 10), ties]).scale;
+        assert_eq!([scale.mapq(3e-5, 60), scale.mapq(3e-5, 70), scale.mapq(3e-5, 255)], [60, 70, 45]);
+        assert_eq!([scale.mapq(3e-5, 20), scale.mapq(1e-2, 60)], [45, 20]);
+        assert_eq!(check(&[(1e-4, 60, 50_000, 5), ties]).scale.mapq(1e-4, 60), 40);
+    }
+
+    #[test]
+    fn only_a_clear_gain_passes() {
+        let unique = (1e-6, 60, 5000, 0);
+        assert_eq!(check(&[unique, (0.5, 0, 1000, 500)]).kinds, [true, false, false, false]);
+        assert_eq!(check(&[unique, (0.5, 0, 4, 2)]).kinds, [false; 4]);
+        assert_eq!(check(&[unique, (0.8, 3, 1000, 500)]).kinds, [false; 4]);
     }
 }

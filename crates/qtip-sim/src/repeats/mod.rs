@@ -5,7 +5,7 @@ mod level;
 mod packed;
 mod window;
 
-use std::{io::Write, ops::Range, path::Path};
+use std::{borrow::Borrow, io::Write, ops::Range, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use memmap2::{Mmap, MmapMut};
@@ -35,13 +35,15 @@ struct Head {
 
 /// One byte for each base of the primary assembly.
 pub struct Repeats {
+    fingerprint: u64,
     map: Mmap,
     track: Range<usize>,
 }
 
 impl Repeats {
-    /// Counts the k-mers of `genome`.
-    pub fn compute(genome: &Genome, threads: usize) -> Result<Self> {
+    /// Counts the k-mers of a genome. One that is handed over is unmapped before the memory peaks.
+    pub fn compute(held: impl Borrow<Genome>, threads: usize) -> Result<Self> {
+        let genome = held.borrow();
         let name = genome.reference().name();
         ensure!(genome.bases() <= count::MAX_BASES, "{name}: is longer than the limit of 34 Gb");
         let mut track = MmapMut::map_anon(genome.bases().max(1)).context("no memory for the repeat index")?;
@@ -63,14 +65,16 @@ impl Repeats {
                 }
             }
         }
+        let (fingerprint, length) = (genome.fingerprint(), genome.bases());
+        drop(held);
         count::count(&packed, &mut track, threads);
-        Ok(Self { map: track.make_read_only()?, track: 0..genome.bases() })
+        Ok(Self { fingerprint, map: track.make_read_only()?, track: 0..length })
     }
 
     /// Writes the index file.
-    pub fn save(&self, genome: &Genome, output: Output) -> Result<()> {
+    pub fn save(&self, output: Output) -> Result<()> {
         let head = Head {
-            fingerprint: genome.fingerprint(),
+            fingerprint: self.fingerprint,
             bases: self.track.len() as u64,
             checksum: seed::hash(0, self.track()),
         };
@@ -98,12 +102,23 @@ impl Repeats {
             seed::hash(0, &map[track.clone()]) == head.checksum,
             "{name}: the repeat index is cut off or corrupt"
         );
-        Ok(Self { map, track })
+        Ok(Self { fingerprint: head.fingerprint, map, track })
     }
 
     #[inline]
     fn track(&self) -> &[u8] {
         &self.map[self.track.clone()]
+    }
+
+    /// Reads a little of the track and the bases of a read's surroundings, to bring them into the cache.
+    /// Doing so for many reads in a row lets the waits for memory overlap.
+    #[inline]
+    pub fn warm(&self, genome: &Genome, contig: usize, position: usize) {
+        const LINE: usize = 64;
+        let track = &self.track()[genome.extent(contig)];
+        let levels = [position.saturating_sub(LONG / 2), position + LINE / 4, position + LINE * 5 / 4];
+        std::hint::black_box(levels.map(|at| track.get(at).copied()));
+        std::hint::black_box([0, LINE, 2 * LINE].map(|offset| genome.base(contig, position + offset)));
     }
 
     /// The repeat structure of `range` in a primary contig.

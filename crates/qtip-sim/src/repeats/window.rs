@@ -20,35 +20,32 @@ pub struct Levels {
 }
 
 impl Levels {
+    /// Of the first `kmers` of `bytes`. Reading on past them and masking is quicker than a ragged end.
     #[inline(always)]
-    fn of(bytes: &[u8], half: impl Fn(u8) -> u8) -> Self {
+    fn of(bytes: &[u8], kmers: usize, half: impl Fn(u8) -> u8) -> Self {
         const WIDTH: usize = 16;
+        const MASKS: [[u8; WIDTH]; 2] = [[u8::MAX; WIDTH], [0; WIDTH]];
         let (mut least, mut most) = ([u8::MAX; WIDTH], [0; WIDTH]);
         let (mut sum, mut unique) = (0, 0);
-        // Sixteen levels fit a byte's sum. Padding with level 0 changes no figure.
-        for stretch in bytes.chunks(16 * WIDTH) {
-            let (mut sums, mut uniques) = ([0u8; WIDTH], [0u8; WIDTH]);
-            let (whole, rest) = stretch.as_chunks::<WIDTH>();
-            let mut last = [0; WIDTH];
-            last[..rest.len()].copy_from_slice(rest);
-            for chunk in whole.iter().chain([&last]) {
-                for lane in 0..WIDTH {
-                    let level = half(chunk[lane]);
-                    least[lane] = least[lane].min(level.wrapping_sub(1));
-                    most[lane] = most[lane].max(level);
-                    sums[lane] = sums[lane].wrapping_add(level);
-                    uniques[lane] = uniques[lane].wrapping_add(u8::from(level == UNIQUE));
-                }
-            }
-            sum += sums.into_iter().map(u32::from).sum::<u32>();
-            unique += uniques.into_iter().map(u32::from).sum::<u32>();
+        for start in (0..kmers).step_by(WIDTH) {
+            let rest = &bytes[start..];
+            let chunk = rest.first_chunk().copied().unwrap_or_else(|| padded::<WIDTH>(rest));
+            let mask = &MASKS.as_flattened()[WIDTH.saturating_sub(kmers - start)..][..WIDTH];
+            // Level 0 changes no figure, and sixteen levels fit a byte's sum.
+            let levels: [u8; WIDTH] = std::array::from_fn(|lane| half(chunk[lane] & mask[lane]));
+            least = std::array::from_fn(|lane| least[lane].min(levels[lane].wrapping_sub(1)));
+            most = std::array::from_fn(|lane| most[lane].max(levels[lane]));
+            sum += u32::from(levels.into_iter().fold(0, u8::wrapping_add));
+            unique += u32::from(
+                levels.into_iter().map(|level| u8::from(level == UNIQUE)).fold(0, u8::wrapping_add),
+            );
         }
         Self {
             least: least.into_iter().fold(u8::MAX, u8::min).wrapping_add(1),
             most: most.into_iter().fold(0, u8::max),
             sum,
             unique,
-            kmers: bytes.len() as u32,
+            kmers: kmers as u32,
         }
     }
 
@@ -57,6 +54,11 @@ impl Levels {
     pub fn mean(&self) -> u32 {
         self.sum.saturating_mul(16) / self.kmers.max(1)
     }
+}
+
+#[cold]
+fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
 }
 
 /// A stretch of a contig, which may reach beyond its ends.
@@ -71,31 +73,33 @@ impl<'a> Window<'a> {
         Self { contig, range }
     }
 
-    /// The bytes of the k-mers inside the stretch or, if it is shorter than `k`, of those around it.
+    /// The starts of the k-mers inside the stretch or, if it is shorter than `k`, of those around it.
     #[inline]
-    fn kmers(&self, k: usize) -> &'a [u8] {
+    fn kmers(&self, k: usize) -> Range<usize> {
         let (first, last) = (self.range.start, self.range.end - k as i64);
         let inside = |at: i64| at.clamp(0, self.contig.len() as i64) as usize;
-        &self.contig[inside(first.min(last))..inside(first.max(last) + 1)]
+        inside(first.min(last))..inside(first.max(last) + 1)
     }
 
     /// The short k-mers.
     #[inline]
     pub fn short(&self) -> Levels {
-        Levels::of(self.kmers(SHORT), level::short)
+        let kmers = self.kmers(SHORT);
+        Levels::of(&self.contig[kmers.start..], kmers.len(), level::short)
     }
 
     /// The long k-mers.
     #[inline]
     pub fn long(&self) -> Levels {
-        Levels::of(self.kmers(LONG), level::long)
+        let kmers = self.kmers(LONG);
+        Levels::of(&self.contig[kmers.start..], kmers.len(), level::long)
     }
 
     /// The bases, counted from the stretch's start, that all the short k-mers at level `least` share. If
     /// there are any, one of them is all that tells this place from another copy.
     #[inline]
     pub fn telling_bases(&self, least: u8) -> Option<Range<usize>> {
-        let kmers = self.kmers(SHORT);
+        let kmers = &self.contig[self.kmers(SHORT)];
         let first = kmers.iter().position(|&byte| level::short(byte) == least)?;
         let last = kmers.iter().rposition(|&byte| level::short(byte) == least)?;
         let overhang = (-self.range.start).max(0) as usize;
@@ -105,12 +109,12 @@ impl<'a> Window<'a> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn levels_equal_plain_counts(bytes in prop::collection::vec(any::<u8>(), 0..700)) {
             let levels = || bytes.iter().map(|&byte| level::long(byte));
@@ -121,7 +125,9 @@ mod tests {
                 unique: levels().filter(|&level| level == UNIQUE).count() as u32,
                 kmers: bytes.len() as u32,
             };
-            prop_assert_eq!(Levels::of(&bytes, level::long), expected);
+            prop_assert_eq!(Levels::of(&bytes, bytes.len(), level::long), expected);
+            let longer = [&bytes[..], &[0xf1; 20]].concat();
+            prop_assert_eq!(Levels::of(&longer, bytes.len(), level::long), expected);
         }
     }
 
