@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod dist;
 mod e2e;
+mod mapq;
 mod paper;
 
 use std::path::PathBuf;
@@ -67,7 +68,7 @@ impl Data {
 
 #[derive(Args)]
 struct Suite {
-    /// Run only these areas
+    /// Run only these areas; one whose name ends in -full is slow, and runs only when named
     #[arg(value_name = "AREA")]
     areas: Vec<String>,
 
@@ -87,7 +88,10 @@ impl Suite {
         Ok(all
             .iter()
             .copied()
-            .filter(|area| self.areas.is_empty() || self.areas.iter().any(|name| name == area.0))
+            .filter(|area| {
+                (self.areas.is_empty() && !area.0.ends_with("-full"))
+                    || self.areas.iter().any(|name| name == area.0)
+            })
             .collect())
     }
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: the tools beside their peers, on the same work in the same run.
 
 mod evaluation;
+mod mapq;
 mod merging;
 mod usage;
 
@@ -15,6 +16,8 @@ type Area = fn(&Shell, &mut Bench) -> Result<()>;
 const AREAS: &[(&str, Area)] = &[
     // One line an area.
     ("merging", merging::time),
+    ("mapq", mapq::time),
+    ("mapq-index", mapq::time_whole_genome),
     ("evaluation", evaluation::time),
 ];
 

@@ -4,6 +4,7 @@
 
 mod evaluation;
 mod formats;
+mod mapq;
 
 use std::{fmt::Debug, time::Instant};
 
@@ -16,6 +17,8 @@ type Area = fn(&Shell, &mut Checks) -> Result<()>;
 /// Each runs in a folder of its name.
 const AREAS: &[(&str, Area)] = &[
     ("formats", formats::check),
+    ("mapq", mapq::check),
+    ("mapq-full", mapq::check_all_targets),
     // One line an area.
     ("evaluation", evaluation::check),
 ];

@@ -1,5 +1,6 @@
 //! `cargo xtask paper`: the studies of the source papers, repeated with these tools.
 
+mod mapq;
 mod pools;
 
 use std::path::Path;
@@ -12,12 +13,15 @@ use ngs_core::plot::Chart;
 pub enum Study {
     /// Pool size, depth and caller, as in Huang et al. (2015)
     Pools(pools::Options),
+    /// RCA, RCE and overhead, as in Langmead's Qtip slides (2016), and the effect on variant calls
+    Mapq(mapq::Options),
 }
 
 impl Study {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Pools(options) => pools::run(&options),
+            Self::Mapq(options) => mapq::run(&options),
         }
     }
 }
