@@ -134,7 +134,7 @@ pub fn number(value: &Value, pointer: &str) -> Result<f64> {
 fn build_tools() -> Result<PathBuf> {
     let mut build = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // With the tests' features, `cargo test --workspace` has left nothing to compile.
-    let profile: &[_] = if cfg!(debug_assertions) { &["--tests"] } else { &["--release"] };
+    let profile: &[_] = if cfg!(debug_assertions) { &["--test", "conventions"] } else { &["--release"] };
     build
         .args(["build", "--workspace", "--bins", "--quiet", "--message-format=json-render-diagnostics"])
         .args(profile);

@@ -24,6 +24,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Task {
+    /// Go from simulated light to scored calls, with nothing but Rust and a C compiler
+    Demo {
+        /// Work in this folder and keep it [default: a temporary one]
+        #[arg(long, value_name = "DIR")]
+        keep: Option<PathBuf>,
+    },
     /// Check accuracy on real data, with independent tools and scorers
     E2e(Suite),
     /// Time the tools beside their peers
@@ -98,6 +104,7 @@ impl Suite {
 
 fn main() -> std::process::ExitCode {
     ngs_core::cli::run(|cli: Cli| match cli.task {
+        Task::Demo { keep } => demo::run(keep.as_deref()),
         Task::Paper(study) => study.run(),
         Task::Dist { out } => dist::run(out.as_deref()),
         Task::DemoStep(step) => step.run(),

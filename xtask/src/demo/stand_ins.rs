@@ -51,11 +51,14 @@ fn bam_to_stdout(header: Header) -> Result<Writer> {
 }
 
 /// Aligns interleaved pairs from stdin with the minimap2 library.
-pub fn align(reference: &Path) -> Result<()> {
+pub fn align(reference: &Path, sample: Option<&str>) -> Result<()> {
     let aligner =
         Aligner::builder().sr().with_cigar().with_index(reference, None).map_err(|cause| anyhow!(cause))?;
     let mut header =
         Header::new("@HD\tVN:1.6\tSO:unsorted\n", Reference::open(reference)?.contigs().to_vec())?;
+    if let Some(sample) = sample {
+        header.push_line("@RG", &[("ID", sample), ("SM", sample)]);
+    }
     header.push_line("@PG", &[("ID", "minimap2"), ("PN", "minimap2"), ("CL", "xtask align")]);
     let (mut writer, mut reads) = (bam_to_stdout(header)?, fastq(Input::open(None)?));
     let batches = std::iter::from_fn(move || {
@@ -64,14 +67,14 @@ pub fn align(reference: &Path) -> Result<()> {
     });
     let align_batch = |reads: Vec<Read>| {
         let mut batch = Batch::default();
-        reads.chunks(2).try_for_each(|pair| align_pair(&aligner, pair, &mut batch))?;
+        reads.chunks(2).try_for_each(|pair| align_pair(&aligner, pair, sample, &mut batch))?;
         Ok(batch)
     };
     pipeline::run(CommonArgs::default().threads(), batches, align_batch, |batch| writer.write(&batch))?;
     writer.finish()
 }
 
-fn align_pair(aligner: &Aligner<Built>, pair: &[Read], batch: &mut Batch) -> Result<()> {
+fn align_pair(aligner: &Aligner<Built>, pair: &[Read], group: Option<&str>, batch: &mut Batch) -> Result<()> {
     ensure!(pair.len() == 2 && pair[0].name == pair[1].name, "the reads are not interleaved pairs");
     let found =
         aligner.map_pair(&pair[0].bases, &pair[1].bases, false, false, None, None, Some(&pair[0].name));
@@ -116,6 +119,9 @@ fn align_pair(aligner: &Aligner<Built>, pair: &[Read], batch: &mut Batch) -> Res
             bases: &bases,
             qualities: &qualities,
         })?;
+        if let Some(group) = group {
+            record.push_tag(*b"RG", TagValue::Text(group.as_bytes()));
+        }
         if let Some(alignment) = own.and_then(|place| place.alignment.as_ref()) {
             record.push_tag(*b"NM", TagValue::Integer(alignment.nm.into()));
             record.push_tag(*b"AS", TagValue::Integer(alignment.alignment_score.unwrap_or(0).into()));

@@ -2,6 +2,7 @@
 //!
 //! A missing program or data set is a failure, never a skip. Nothing here is timed.
 
+mod docs;
 mod evaluation;
 mod formats;
 mod mapq;
@@ -19,6 +20,7 @@ const AREAS: &[(&str, Area)] = &[
     ("formats", formats::check),
     ("mapq", mapq::check),
     ("mapq-full", mapq::check_all_targets),
+    ("docs", docs::check),
     // One line an area.
     ("evaluation", evaluation::check),
 ];

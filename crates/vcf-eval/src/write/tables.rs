@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The bands of quality in which promise and outcome are compared.
-const QUALITY_EDGES: [u32; 5] = [0, 10, 20, 30, 60];
+const QUALITY_EDGES: [u32; 7] = [0, 10, 20, 30, 40, 50, 60];
 
 #[derive(Clone, Default, Serialize)]
 pub struct Measures {
