@@ -5,7 +5,9 @@
 mod docs;
 mod evaluation;
 mod formats;
+mod install;
 mod mapq;
+mod nextflow;
 
 use std::{fmt::Debug, time::Instant};
 
@@ -21,6 +23,8 @@ const AREAS: &[(&str, Area)] = &[
     ("mapq", mapq::check),
     ("mapq-full", mapq::check_all_targets),
     ("docs", docs::check),
+    ("nextflow", nextflow::check),
+    ("install", install::check),
     // One line an area.
     ("evaluation", evaluation::check),
 ];
