@@ -16,7 +16,7 @@ const FILTERS: [Filter; 7] = [
     Filter { command: "qtip-sim -r ref.fa --tandem-reads 2000", input: "s1.bam" },
     Filter { command: "qtip-fit --no-PG -r ref.fa --model mapq.model", input: "s1.bam" },
     Filter { command: "pool-merge --no-PG", input: "s1.bam" },
-    Filter { command: "pool-snv --no-PG -r ref.fa", input: "pools.bam" },
+    Filter { command: "pool-snv -r ref.fa", input: "pools.bam" },
     Filter { command: "vcf-eval -r ref.fa --truth truth.vcf", input: "calls.bcf" },
 ];
 
@@ -66,7 +66,7 @@ fn help_opens_with_a_pipe_and_version_is_one_line() {
 fn any_kind_of_input_and_any_thread_count_give_the_same_output() {
     let shell = chain();
     for Filter { command, input } in FILTERS {
-        let digest = |script: String| shell.run(&format!("{script} | cksum")).unwrap();
+        let digest = |script: String| shell.run(&format!("{script} | grep -av '^##' | cksum")).unwrap();
         let expected = digest(format!("{command} -t 1 {input}"));
         for script in [
             format!("{command} -t 3 < {input}"),

@@ -33,7 +33,7 @@ pub fn run(folder: Option<&Path>) -> Result<()> {
 
     println!("\n# 1. From light to bases. Each run learns from the 5% of its clusters that are phiX.\n");
     for_each_sample(&[
-        "intensity-io simulate -r s$n.fa --paired --cycles 100 --clusters 3000 --noise 0.1 \\",
+        "intensity-io simulate -r s$n.fa --paired --cycles 100 --clusters 3000 --noise 0.07 \\",
         "--seed $n --truth s$n.truth.fa | ibis-call > s$n.fq",
     ])?;
     let samples = (1..=SAMPLES).map(|number| Sample::read(&shell, &format!("s{number}")));

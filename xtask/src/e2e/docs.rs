@@ -11,7 +11,7 @@ const EXAMPLES: &str = r#"
     cp ref.fa genome.fa; cp confident.bed targets.bed
     bwa index ref.fa; samtools faidx ref.fa
     intensity-io simulate -r "$ROOT"/fixtures/chain/s1.fa --paired --cycles 60 --clusters 2000 > run.tiles
-    intensity-io write --format cif -o run run.tiles
+    intensity-io write --format cif-cycles -o run run.tiles
     ibis-call run.tiles > reads.fq
     paste - - - - - - - - < reads.fq | cut -f 1-4 | tr '\t' '\n' > 1.fq
     paste - - - - - - - - < reads.fq | cut -f 5-8 | tr '\t' '\n' > 2.fq

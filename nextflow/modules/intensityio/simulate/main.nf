@@ -17,7 +17,7 @@ process INTENSITYIO_SIMULATE {
     def prefix = (task.ext.prefix ?: meta.id).toString().replaceAll('[^\\w.-]', '_')
     """
     intensity-io simulate --reference ${fasta} --threads ${task.cpus} ${args} |
-        intensity-io write --format cif -o ${prefix}.run
+        intensity-io write --format cif-cycles -o ${prefix}.run
     """
 
     stub:
