@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use ngs_core::cli::CommonArgs;
 
 use crate::{
@@ -10,15 +10,15 @@ use crate::{
     read::ploidy::HIGHEST_PLOIDY,
 };
 
-/// Calls SNVs and short indels in pooled samples, all pools jointly.
+/// Calls SNVs and short indels in pooled samples, all pools jointly
+///
+///   pool-merge samples.csv | pool-snv -r ref.fa > calls.vcf
+///   pool-snv -r ref.fa --ploidy 16 pool1.bam pool2.bam > calls.vcf
+///
+/// QUAL is the probability that a call is false. With no ploidy, frequency is continuous.
 #[derive(Debug, Parser)]
-#[command(
-    name = "pool-snv",
-    version,
-    args_conflicts_with_subcommands = true,
-    subcommand_negates_reqs = true,
-    before_long_help = "pool-merge samples.csv | pool-snv -r ref.fa > calls.vcf\npool-snv -r ref.fa --ploidy 16 pool1.bam pool2.bam > calls.vcf"
-)]
+#[command(name = "pool-snv", version, verbatim_doc_comment)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
@@ -36,7 +36,9 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Learn a model from all over the input, so that regions can be called apart
-    #[command(before_long_help = "pool-snv train -r ref.fa pools.bam > pools.model")]
+    ///
+    ///   pool-snv train -r ref.fa pools.bam > pools.model
+    #[command(verbatim_doc_comment)]
     Train(InputArgs),
 }
 
@@ -53,7 +55,7 @@ pub struct InputArgs {
 
     /// Chromosome copies in each pool: 16 for eight diploids [default: from the header, or else
     /// frequency is continuous]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(HIGHEST_PLOIDY)))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(HIGHEST_PLOIDY)))]
     pub ploidy: Option<u32>,
 
     /// Ploidies by pool, with the columns pool, ploidy and optionally contig; or pool-merge's sheet
@@ -73,7 +75,7 @@ pub struct InputArgs {
     pub primers: Option<PathBuf>,
 
     /// The lowest frequency looked for where the ploidy is unknown
-    #[arg(long, value_name = "F", default_value_t = 0.002, value_parser = frequency)]
+    #[arg(long, value_name = "F", default_value_t = 0.005, value_parser = frequency)]
     pub min_frequency: f64,
 
     /// Leave out reads below this MAPQ [default: 5, or the published method's]
@@ -104,7 +106,7 @@ pub struct CallArgs {
     #[arg(long, value_enum, default_value_t = MethodName::Joint)]
     pub method: MethodName,
 
-    /// Least QUAL of a PASS call by the default method [default: 4]
+    /// Least QUAL of a PASS call by the default method [default: 6]
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u8).range(1..=100))]
     pub min_qual: Option<u8>,
 

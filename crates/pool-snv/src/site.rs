@@ -43,7 +43,7 @@ pub struct Class(pub u8);
 impl Class {
     pub const COUNT: usize = 3 * 2 * BINS;
 
-    /// A `suspect` observation is near a read's end or gap, or comes from a noisy or odd read.
+    /// A `suspect` observation is near a read's end or gap, or comes from a noisy or doubtfully placed read.
     #[inline]
     pub fn new(strand: Strand, suspect: bool, quality: u8) -> Self {
         Self((strand as u8) << 4 | u8::from(suspect) << 3 | BIN_OF_QUALITY[usize::from(quality)])
@@ -103,10 +103,14 @@ pub struct Indel {
 }
 
 impl Indel {
+    /// The change in length, in bases.
+    pub fn growth(&self) -> isize {
+        if self.is_insertion { self.bases.len() as isize } else { -(self.bases.len() as isize) }
+    }
+
     /// The change in length, in repeat units.
     pub fn steps(&self) -> isize {
-        let steps = (self.bases.len() / self.unit) as isize;
-        if self.is_insertion { steps } else { -steps }
+        self.growth() / self.unit as isize
     }
 
     /// Whether the run is long enough for polymerases to slip on it.
@@ -133,10 +137,16 @@ pub enum Change {
 pub enum Reason {
     /// It is seen more than errors easily explain.
     Seen,
-    /// The user asked for it.
-    Given,
+    /// The user asked for it, and it may also be seen.
+    Given { is_seen: bool },
     /// It is in the training sample on behalf of this many unremarkable alleles.
     Probe(f32),
+}
+
+impl Reason {
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::Given { .. })
+    }
 }
 
 /// An allele to be judged.
@@ -148,6 +158,8 @@ pub struct Candidate {
     pub reason: Reason,
     /// How many more other mismatches a fragment has, on average, when it shows this allele.
     pub linked_mismatches: f32,
+    /// The length of a homopolymer beside it, whose slips could be mistaken for it.
+    pub run_beside: usize,
 }
 
 /// Counts of bases, or of indels, at one position.
@@ -175,6 +187,13 @@ impl Site {
 
     pub fn pools(&self) -> impl ExactSizeIterator<Item = &[Count]> + Clone {
         (0..self.ends.len()).map(|pool| self.pool(pool))
+    }
+
+    /// The share of `allele` among the fragments that only one read saw.
+    pub fn single_read_share(&self, allele: u8) -> f64 {
+        let single = self.counts.iter().filter(|count| count.class.strand() != Strand::Both);
+        let [forward, reverse, _] = by_strand(&self.counts, allele);
+        f64::from(forward + reverse) / f64::from(single.map(|count| count.fragments).sum::<u32>().max(1))
     }
 
     /// Whether a change to `base` is the fast transition of a methylated CpG.
@@ -222,8 +241,13 @@ pub mod examples {
 
     /// An A>C site whose pools have `[REF forward, REF reverse, ALT forward, ALT reverse]`.
     pub fn site(quality: u8, pools: &[[u32; 4]]) -> Site {
-        let candidate =
-            Candidate { allele: 1, change: Change::Base(1), reason: Reason::Seen, linked_mismatches: 0.0 };
+        let candidate = Candidate {
+            allele: 1,
+            change: Change::Base(1),
+            reason: Reason::Seen,
+            linked_mismatches: 0.0,
+            run_beside: 0,
+        };
         let mut site = Site { context: [3, 3, 0, 3, 3], candidates: vec![candidate], ..Site::default() };
         for pool in pools {
             for (index, &fragments) in pool.iter().enumerate().filter(|(_, count)| **count > 0) {

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use ngs_core::cli::{Progress, Stats};
+use ngs_core::{
+    cli::{Progress, Stats},
+    reference::example_names,
+};
 
 use crate::{
     methods::Filter,
@@ -95,5 +98,28 @@ impl Report {
             self.calls.records.iter().map(|(filter, count)| (name(filter), count)).collect();
         stats.detail("reads", &reads)?.detail("records", &records)?;
         Ok(stats)
+    }
+}
+
+/// Says whether chromosomes are counted or frequency is continuous.
+pub fn describe_mode(setup: &Setup) -> String {
+    let pools = &setup.pools.pools;
+    let known = || pools.iter().filter_map(|pool| pool.ploidy);
+    let count = |count: usize| if count == 1 { "1 pool".to_owned() } else { format!("{count} pools") };
+    let unknown =
+        || example_names(pools.iter().filter(|pool| pool.ploidy.is_none()).map(|pool| pool.name.as_str()));
+    match known().min().zip(known().max()) {
+        None => {
+            format!("continuous frequencies in {} of unknown ploidy (--ploidy sets one)", count(pools.len()))
+        }
+        Some((low, high)) => {
+            let ploidy = if low == high { low.to_string() } else { format!("{low} to {high}") };
+            let rest = if known().count() < pools.len() {
+                format!(", continuous frequencies in {}", unknown())
+            } else {
+                String::new()
+            };
+            format!("allele counts in {} of ploidy {ploidy}{rest}", count(known().count()))
+        }
     }
 }

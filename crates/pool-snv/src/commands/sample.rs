@@ -24,9 +24,9 @@ const MOST_CELLS: usize = 2 << 20;
 /// It is never full before this many positions, however deep they are.
 const FEWEST_POSITIONS: usize = 2000;
 /// The probes thin out as the sample grows, by a step every this many.
-const PROBES_PER_STEP: usize = 256;
+const PROBES_PER_STEP: usize = 150;
 /// Probes visit at most about this many bases of a window.
-const PROBED_BASES: usize = 1 << 20;
+const PROBED_BASES: usize = 4 << 20;
 
 /// A window to survey.
 struct Job {
@@ -62,20 +62,20 @@ impl Load {
     }
 
     fn probing(self, window: &Window, seed: u64) -> Probing {
-        let stride = (self.positions / PROBES_PER_STEP).max(window.size / PROBED_BASES).next_power_of_two();
+        let stride = (self.positions / PROBES_PER_STEP).max(window.size / PROBED_BASES).max(1);
         Probing { seed: seed::hash(seed, &(window.contig as u64).to_le_bytes()), stride }
     }
 }
 
 /// The surveyed windows of one rank.
-pub struct Stratum {
-    pub summaries: Vec<Summary>,
+struct Stratum {
+    summaries: Vec<Summary>,
     errors: ErrorCounts,
 }
 
 /// The sample, by rank. A window has rank `r` with probability `2^-(r+1)`, so the windows from any
 /// rank up are an even sample of the input.
-pub struct Strata(pub Vec<Stratum>);
+pub struct Strata(Vec<Stratum>);
 
 /// Where in the input the sample comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -146,6 +146,10 @@ impl Strata {
             },
         )?;
         Ok(Self(strata))
+    }
+
+    pub fn into_summaries(self) -> Vec<Summary> {
+        self.0.into_iter().flat_map(|stratum| stratum.summaries).collect()
     }
 
     pub fn train(&self, setup: &Setup, is_amplicons: bool, threads: usize) -> Model {

@@ -10,7 +10,7 @@ use crate::{
         population::{Copies, Population, Spectrum},
         priors::Posterior,
     },
-    site::{self, Candidate, Change, Reason, Site},
+    site::{self, Candidate, Change, Site},
 };
 
 /// Beyond this, what the model leaves out matters more than what it computes.
@@ -44,9 +44,11 @@ impl Joint {
         passes: bool,
     ) -> Vec<Option<super::Estimate>> {
         let (population, spectrum) = &self.populations[site.karyotype];
-        let mut terms = Vec::new();
+        let (frequencies, mut terms) = (population.posterior(&branch.joint, spectrum), Vec::new());
         let each = population.pools.iter().enumerate().map(|(pool, levels)| {
-            if site::depth(site.pool(pool)) == 0 {
+            let has_reads = site::depth(site.pool(pool)) > 0;
+            if !has_reads && (!passes || matches!(levels.copies, Copies::Continuous(_) | Copies::Counted(0)))
+            {
                 return None;
             }
             terms.clear();
@@ -55,8 +57,10 @@ impl Joint {
                 Copies::Continuous(_) => estimate::continuous(&terms, branch.peaks[pool]),
                 Copies::Counted(_) => {
                     let curve = branch.curve(pool);
-                    let priors = population.given_others(&branch.joint, spectrum, (pool, curve), passes);
-                    estimate::counted(levels, &priors, curve, &terms, self.model.imbalance)
+                    let priors = frequencies.given_others(levels, curve, passes);
+                    let estimate = estimate::counted(levels, &priors, curve, &terms, self.model.imbalance);
+                    // The other pools bound the frequency of one without reads, but give it no genotype.
+                    super::Estimate { genotype: estimate.genotype.filter(|_| has_reads), ..estimate }
                 }
             })
         });
@@ -96,7 +100,7 @@ impl Method for Joint {
         let passes = quality >= self.min_quality;
         let beats_ordinary_errors = posterior.variant > likelihoods.background[0];
         let is_listed = beats_ordinary_errors || posterior.variant >= LISTED_CHANCE * posterior.total();
-        (passes || is_listed || candidate.reason == Reason::Given).then(|| Verdict {
+        (passes || is_listed || candidate.reason.is_given()).then(|| Verdict {
             quality,
             filter: (!passes).then(|| likeliest_error(&posterior, &candidate.change)),
             pools: self.estimates(site, &evidence, &branches[posterior.best_branch], passes),

@@ -18,7 +18,7 @@ pub struct Verdict {
     pub quality: f64,
     /// None if it passes.
     pub filter: Option<Filter>,
-    /// None for a pool without reads.
+    /// None where nothing can be said.
     pub pools: Vec<Option<Estimate>>,
 }
 

@@ -127,6 +127,11 @@ impl ErrorRates {
         Self { classes: classes.iter().map(|&rate| rate as f32).collect(), patterns, pools, gaps }
     }
 
+    /// Whether it was fitted to these pools, in any order.
+    pub fn has_pools(&self, names: &[String]) -> bool {
+        self.pools.len() == names.len() && self.pools.iter().all(|pool| names.contains(&pool.0))
+    }
+
     /// The same rates for another list of pools; one that is new gets the average.
     pub fn for_pools(&self, names: &[String]) -> Self {
         let factors = |name: &String| self.pools.iter().find(|pool| pool.0 == *name).map(|pool| pool.1);

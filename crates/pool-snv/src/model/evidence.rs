@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{
     curve::{self, Grid, Peak, Term},
     errors::ErrorRates,
+    kinds::TROUBLING_RUNS,
     population::{Joint, Population, Spectrum},
 };
 use crate::site::{self, Candidate, Change, Class, Site, Strand};
@@ -12,6 +13,8 @@ use crate::site::{self, Candidate, Change, Class, Site, Strand};
 /// Rates at which a site may show the allele in error, on top of the ordinary rate.
 pub const RATES: [f64; 14] =
     [0.0, 2.5e-4, 5e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016, 0.032, 0.064, 0.12, 0.22, 0.38, 0.65];
+/// The relative spread of the real rates that each of those stands for.
+const RATE_SPREAD: f64 = 0.3;
 /// How often an artefact has each of those rates.
 const ARTEFACT_RATES: [f64; RATES.len()] =
     [0.0, 0.0, 0.0, 0.0, 0.06, 0.1, 0.14, 0.16, 0.16, 0.15, 0.12, 0.07, 0.03, 0.01];
@@ -104,7 +107,7 @@ pub struct Grids {
 impl Default for Grids {
     fn default() -> Self {
         Self {
-            rates: Grid::new(RATES.map(|rate| (rate, (0.3 * rate * (1.0 - rate)).powi(2)))),
+            rates: Grid::new(RATES.map(|rate| (rate, (RATE_SPREAD * rate * (1.0 - rate)).powi(2)))),
             paralog: Grid::new(PARALOG_SHARES.map(|(share, _)| (share, (0.3 * share).min(0.04).powi(2)))),
         }
     }
@@ -126,6 +129,13 @@ struct Rest {
     paired: f32,
 }
 
+/// How often agreeing mates show a false indel, beside single reads: `shared` of the slips are the
+/// template's, and the rest coincide by chance.
+pub fn paired_rate(site: &Site, allele: u8, shared: f64) -> f64 {
+    let share = site.single_read_share(allele);
+    shared + (1.0 - shared) * (share / (share.powi(2) + (1.0 - share).powi(2))).min(1.0)
+}
+
 /// The reads at a site, as for or against one allele.
 pub struct Evidence {
     support: Vec<Support>,
@@ -134,6 +144,8 @@ pub struct Evidence {
     rests: Vec<Rest>,
     rest_by_class: [f32; Class::COUNT],
     is_indel: bool,
+    /// Whether a high background is likely enough to try every rate of it beneath an allele.
+    is_slippery: bool,
     /// The background's rate in agreeing mates over its rate in single reads.
     paired_rate: f32,
 }
@@ -152,7 +164,12 @@ impl Evidence {
             rests: Vec::with_capacity(site.ends.len()),
             rest_by_class: [0.0; Class::COUNT],
             is_indel: gap_error.is_some(),
-            paired_rate: if gap_error.is_some() { mate_stutter as f32 } else { 1.0 },
+            is_slippery: gap_error.is_some() || candidate.run_beside >= TROUBLING_RUNS[1],
+            paired_rate: if gap_error.is_some() {
+                paired_rate(site, candidate.allele, mate_stutter) as f32
+            } else {
+                1.0
+            },
         };
         for (pool, counts) in site.pools().enumerate() {
             let mut rest = Rest::default();
@@ -241,7 +258,7 @@ impl Evidence {
     /// The background rates worth trying beneath a real allele, each with the rates it stands for.
     fn backgrounds(&self, clean: &Branch, depth: f64, overall: f64) -> (Range<usize>, Range<usize>) {
         let below = |limit: f64| RATES.partition_point(|&rate| rate <= limit).max(1);
-        if self.is_indel {
+        if self.is_slippery {
             let noticeable = below(0.7 / depth);
             return (0..noticeable, noticeable..below(1.5 * overall + 6.0 / depth).min(RATES.len() - 1));
         }
@@ -289,7 +306,9 @@ impl Evidence {
         let (like_clean, further) = self.backgrounds(&clean, depth.into(), shared_peak.share);
         let (mut ranges, mut branches) = (vec![like_clean], vec![clean]);
         for level in further {
-            let offset = curve::height(&shared, RATES[level]);
+            // The rate is known no better beneath an allele than without one.
+            let effect = 1.0 + f64::from(depth) * RATE_SPREAD.powi(2) * RATES[level] * (1.0 - RATES[level]);
+            let offset = curve::height(&shared, RATES[level]) - 0.5 * effect.ln();
             branches.push(self.branch(population, RATES[level] as f32, offset, &mut terms));
             ranges.push(level..level + 1);
         }

@@ -6,17 +6,19 @@
 use super::{
     evidence::{ARTEFACTS, Likelihoods, RATES},
     kinds::Kind,
-    population::{BANDS, KINSHIPS, Spectrum},
+    population::{BANDS, KINSHIPS, RARE_BANDS, Spectrum},
     priors::{
         LINKAGES, MOTIFS, Priors, Traits, USUAL_ARTEFACTS, USUAL_DIVERSITY, USUAL_KINSHIP, USUAL_LINKAGE,
-        USUAL_PARALOGS, background_weights, dot, family,
+        USUAL_PARALOGS, USUAL_SHARPNESS, background_weights, dot, family,
     },
 };
 
 const ROUNDS: usize = 8;
 /// Above this, collapsed copies could pass for most of the alleles.
 const MOST_PARALOGS: f64 = 0.1;
-const SHARPNESSES: [f64; 6] = [1.5, 2.0, 2.5, 3.0, 4.0, 6.0];
+/// The shapes tried for each family of errors. A heavier tail of substitution errors would look like
+/// the spectrum of rare alleles, and in one deep pool could be fitted in their place.
+const SHARPNESSES: [&[f64]; 3] = [&[3.5, 5.0, 8.0], &[1.5, 2.0, 3.0, 5.0], &[1.5, 2.0, 2.5, 3.0, 4.0, 6.0]];
 /// Medians are tried this many steps of √2 to each side of the usual one.
 const MEDIAN_STEPS: i32 = 11;
 
@@ -106,7 +108,9 @@ fn fit_chances(priors: &mut Priors, examples: &[Example], positions: f64) {
         tallies.iter().for_each(|tally| all.add(tally.events, tally.chances));
         *chances = tallies.map(|tally| tally.rate(all.rate(usual, 2.0), 2.0).min(0.2));
     }
-    priors.bands = bands.map(|tally| tally.rate(1.0, 10.0));
+    // Rare alleles are confounded with errors, so the data move their bands less.
+    priors.bands =
+        std::array::from_fn(|band| bands[band].rate(1.0, if band < RARE_BANDS { 30.0 } else { 3.0 }));
     priors.kinship = shares(kinship, USUAL_KINSHIP, 10.0);
     priors.linkage = shares(linkage, USUAL_LINKAGE, 30.0);
     priors.paralogs = paralogs.rate(USUAL_PARALOGS, 3.0).min(MOST_PARALOGS);
@@ -149,24 +153,23 @@ fn fit_backgrounds(priors: &mut Priors, examples: &[Example]) {
     for example in
         examples.iter().filter(|example| example.traits.kind.is_probed() && example.traits.rarity == 1.0)
     {
-        profiles[example.traits.kind.0].push(Profile::new(
+        profiles[example.traits.noise.0].push(Profile::new(
             priors,
             example,
             &priors.spectrum(&example.neutral),
         ));
     }
-    for is_repeat in [false, true] {
-        let kinds = || Kind::all().filter(|kind| kind.is_probed() && kind.is_repeat() == is_repeat);
-        let fits = SHARPNESSES.map(|sharpness| {
+    for (family, usual) in USUAL_SHARPNESS.into_iter().enumerate() {
+        let kinds = || Kind::all().filter(|kind| kind.family() == Some(family));
+        let fits = SHARPNESSES[family].iter().map(|&sharpness| {
             let medians: Vec<_> =
                 kinds().map(|kind| best_median(kind, &profiles[kind.0], sharpness)).collect();
-            let surprise = 2.0 * (sharpness / 2.5).ln().powi(2);
+            let surprise = 2.0 * (sharpness / usual).ln().powi(2);
             (medians.iter().map(|(_, score)| score).sum::<f64>() - surprise, sharpness, medians)
         });
-        let (_, sharpness, medians) =
-            fits.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("the grid is not empty");
-        priors.sharpness[usize::from(is_repeat)] = *sharpness;
-        kinds().zip(medians).for_each(|(kind, (median, _))| priors.background[kind.0] = *median);
+        let (_, sharpness, medians) = fits.max_by(|a, b| a.0.total_cmp(&b.0)).expect("the grid is not empty");
+        priors.sharpness[family] = sharpness;
+        kinds().zip(medians).for_each(|(kind, (median, _))| priors.background[kind.0] = median);
     }
 }
 
@@ -174,7 +177,7 @@ fn fit_backgrounds(priors: &mut Priors, examples: &[Example]) {
 fn best_median(kind: Kind, profiles: &[Profile], sharpness: f64) -> (f64, f64) {
     let median = |step: i32| (kind.usual_background() * 2_f64.powf(f64::from(step) / 2.0)).min(0.3);
     let weights: Vec<_> = (-2 * MEDIAN_STEPS..=2 * MEDIAN_STEPS)
-        .map(|step| background_weights(median(step), sharpness))
+        .map(|step| background_weights(kind, median(step), sharpness))
         .collect();
     let score = |step: i32| {
         let each = profiles.iter().map(|profile| {

@@ -3,7 +3,7 @@
 use ngs_core::dna;
 
 use super::errors::share_of_long_gaps;
-use crate::site::{Change, Indel, Site};
+use crate::site::{Candidate, Change, Indel, Site};
 
 /// Shortest run of each class of homopolymer, how variable it is beside an average base, and the
 /// share of reads that lose a unit. These are only where training starts.
@@ -21,7 +21,11 @@ const HOMOPOLYMERS: [(usize, f64, f64); 9] = [
 /// The same for longer units, by their number of copies.
 const TANDEM_REPEATS: [(usize, f64, f64); 6] =
     [(3, 0.4, 1e-4), (5, 2.0, 4e-4), (7, 8.0, 2e-3), (9, 20.0, 6e-3), (12, 30.0, 0.015), (16, 30.0, 0.04)];
-const FIRST_REPEAT: usize = 6;
+const FIRST_REPEAT: usize = 8;
+/// From these lengths, a homopolymer makes errors beside it more common, and much more.
+pub const TROUBLING_RUNS: [usize; 2] = [4, 7];
+/// The share of a homopolymer's slips that an aligner may spell as one other indel beside it.
+const RESPELLED_SLIPS: f64 = 0.25;
 
 /// An index into the tables of the priors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +39,8 @@ impl Kind {
     const DELETED_BASE: Self = Self(3);
     const INSERTED_BASE: Self = Self(4);
     const LONG_GAP: Self = Self(5);
+    /// Substitutions beside a short and a long homopolymer: kinds of error, but not of allele.
+    const BESIDE_RUN: [Self; 2] = [Self(6), Self(7)];
 
     pub fn all() -> impl Iterator<Item = Self> {
         (0..Self::COUNT).map(Self)
@@ -58,11 +64,34 @@ impl Kind {
         }
     }
 
+    /// The kind whose errors a candidate of this kind has, and how often beside that kind's own.
+    pub fn noise(self, candidate: &Candidate) -> (Self, f64) {
+        let trouble = TROUBLING_RUNS.partition_point(|&run| run <= candidate.run_beside);
+        match &candidate.change {
+            Change::Base(_) if trouble > 0 => (Self::BESIDE_RUN[trouble - 1], 1.0),
+            Change::Indel(indel) if trouble > 1 && !self.is_repeat() && indel.bases.len() <= 3 => (
+                Self::of_run(1, candidate.run_beside, indel.is_insertion),
+                RESPELLED_SLIPS.powi(indel.bases.len() as i32),
+            ),
+            _ => (self, 1.0),
+        }
+    }
+
+    /// Kinds of error that share the shape of their distribution: substitutions, those beside a
+    /// homopolymer, and repeats. None for those that are too rare to learn.
+    pub fn family(self) -> Option<usize> {
+        [self.is_substitution(), Self::BESIDE_RUN.contains(&self), self.is_repeat()].iter().position(|&is| is)
+    }
+
     /// The kind of a gain or loss of one unit in the repeat that holds `indel`.
     pub fn of_repeat(indel: &Indel, is_gain: bool) -> Self {
+        Self::of_run(indel.unit, indel.run, is_gain)
+    }
+
+    fn of_run(unit: usize, run: usize, is_gain: bool) -> Self {
         let (first, table) =
-            if indel.unit == 1 { (0, &HOMOPOLYMERS[..]) } else { (HOMOPOLYMERS.len(), &TANDEM_REPEATS[..]) };
-        let row = table.partition_point(|row| row.0 <= indel.run / indel.unit).max(1) - 1;
+            if unit == 1 { (0, &HOMOPOLYMERS[..]) } else { (HOMOPOLYMERS.len(), &TANDEM_REPEATS[..]) };
+        let row = table.partition_point(|row| row.0 <= run / unit).max(1) - 1;
         Self(FIRST_REPEAT + 2 * (first + row) + usize::from(is_gain))
     }
 
@@ -76,7 +105,7 @@ impl Kind {
 
     /// Whether the training sample holds probes of it. The other kinds could be at every position.
     pub fn is_probed(self) -> bool {
-        self.is_substitution() || self.is_repeat()
+        self.family().is_some()
     }
 
     fn repeat_row(self) -> Option<&'static (usize, f64, f64)> {
@@ -85,11 +114,18 @@ impl Kind {
 
     /// The usual chance of such an allele, as a multiple of the share of bases that vary.
     pub fn usual_variability(self) -> f64 {
-        self.repeat_row().map_or_else(|| [0.16, 0.55, 3.0, 0.015, 0.004, 0.04][self.0], |row| row.1)
+        self.repeat_row().map_or_else(|| [0.16, 0.55, 3.0, 0.015, 0.004, 0.04, 0.3, 0.3][self.0], |row| row.1)
     }
 
     /// The usual median of a site's own rate of showing such an allele in error.
     pub fn usual_background(self) -> f64 {
-        self.repeat_row().map_or(4e-5, |row| if self.0 % 2 == 1 { row.2 / 2.0 } else { row.2 })
+        let plain = if self == Self::BESIDE_RUN[1] {
+            1e-3
+        } else if self == Self::BESIDE_RUN[0] {
+            2e-4
+        } else {
+            4e-5
+        };
+        self.repeat_row().map_or(plain, |row| if self.0 % 2 == 1 { row.2 / 2.0 } else { row.2 })
     }
 }

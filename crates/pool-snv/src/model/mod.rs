@@ -23,6 +23,8 @@ pub struct Model {
     pub imbalance: f64,
     /// The share of slippage that both mates of a fragment show.
     pub mate_stutter: f64,
+    /// In all the pools that it was learned from, on most contigs.
+    pub chromosomes: f64,
 }
 
 /// What a user may want to know of a model.
@@ -34,11 +36,6 @@ pub struct Overview {
 }
 
 impl Model {
-    /// The model for another list of pools.
-    pub fn for_pools(self, names: &[String]) -> Self {
-        Self { errors: self.errors.for_pools(names), ..self }
-    }
-
     pub fn overview(&self) -> Overview {
         Overview { imbalance: self.imbalance, mate_stutter: self.mate_stutter, priors: self.priors.clone() }
     }

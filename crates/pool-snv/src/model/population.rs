@@ -10,8 +10,11 @@ use multiversion::multiversion;
 use super::curve::Grid;
 
 /// Upper edges of the bands of population frequency whose weights are learned.
-const BAND_EDGES: [f64; BANDS] = [0.003, 0.01, 0.03, 0.1, 0.3, 0.7, 0.9999, 1.0];
-pub const BANDS: usize = 8;
+const BAND_EDGES: [f64; BANDS] =
+    [0.003, 0.01, 0.03, 0.1, 0.2, 0.32, 0.45, 0.58, 0.72, 0.85, 0.95, 0.9999, 1.0];
+pub const BANDS: usize = 13;
+/// The first bands, whose alleles are often too rare to be seen.
+pub const RARE_BANDS: usize = 4;
 /// Pools are samples of one population, of related ones, or have alleles of their own (Wright's F).
 const DIVERGENCES: [f64; 3] = [0.0, 0.05, 0.4];
 pub const KINSHIPS: usize = DIVERGENCES.len();
@@ -35,6 +38,10 @@ impl Copies {
     pub fn steps(self) -> u32 {
         let (Self::Counted(steps) | Self::Continuous(steps)) = self;
         steps
+    }
+
+    pub fn ploidy(self) -> Option<u32> {
+        if let Self::Counted(ploidy) = self { Some(ploidy) } else { None }
     }
 
     /// The chromosomes of all the pools, and at least one.
@@ -75,6 +82,8 @@ impl Levels {
             let share = f64::from(range.start + range.end - 1) / 2.0 / total;
             let gap = (range.len() as f64 / total / 2.0).powi(2);
             let variance = match copies {
+                // The lowest level must not reach down into the errors.
+                Copies::Continuous(_) if range.start == 1 => gap / 6.0,
                 Copies::Continuous(_) => gap,
                 Copies::Counted(_) if range.len() == 1 => imbalance_variance(share, steps, imbalance),
                 Copies::Counted(_) => imbalance_variance(share, steps, imbalance) + gap,
@@ -213,35 +222,56 @@ impl Population {
         spectrum
     }
 
-    /// The prior on one pool's levels given all the other pools, up to a constant. If the allele
-    /// `is_present`, it may be absent from this pool only when another has it.
-    pub fn given_others(
-        &self,
-        joint: &Joint,
-        weights: &Spectrum,
-        (pool, likelihoods): (usize, &[f32]),
-        is_present: bool,
-    ) -> Vec<f64> {
-        let levels = &self.pools[pool];
-        let mut carried = vec![0.0; self.points.len()];
-        levels.carried(likelihoods, &mut carried);
-        let mut lacking_elsewhere = 0.0;
-        let mut others = Vec::with_capacity(carried.len());
-        for (index, point) in self.points.iter().enumerate() {
-            let weight = point.weight * weights[point.band][point.kinship];
-            let own =
-                f64::from(carried[index]) + f64::from(levels.priors[0][index]) * f64::from(likelihoods[0]);
-            others.push(weight * (joint.present[index] + joint.absent[index]) / own.max(1e-300));
-            lacking_elsewhere += weight * joint.absent[index];
+    /// The posterior over the population grid, given the weights of bands and kinships.
+    pub fn posterior(&self, joint: &Joint, weights: &Spectrum) -> Frequencies {
+        let priors = self.points.iter().map(|point| point.weight * weights[point.band][point.kinship]);
+        let masses = priors.zip(joint.present.iter().zip(&joint.absent));
+        let masses = masses.map(|(prior, (present, absent))| (prior * (present + absent), prior * absent));
+        let total = masses.clone().map(|(all, _)| all).sum::<f64>().max(f64::MIN_POSITIVE);
+        let share =
+            |(all, _): (f64, f64)| if all > SMALLEST_PRIOR * total { (all / total) as f32 } else { 0.0 };
+        Frequencies {
+            absent: masses.clone().map(|(_, absent)| absent).sum::<f64>() / total,
+            shares: masses.map(share).collect(),
         }
-        let dot =
-            |row: &Vec<f32>| row.iter().zip(&others).map(|(&prior, other)| f64::from(prior) * other).sum();
-        let mut priors: Vec<f64> = levels.priors.iter().map(dot).collect();
-        if is_present && likelihoods[0] > 0.0 {
-            priors[0] = (priors[0] - lacking_elsewhere / f64::from(likelihoods[0])).max(0.0);
+    }
+}
+
+/// What all the pools say of the population.
+pub struct Frequencies {
+    /// The probability of each point of the grid.
+    shares: Vec<f32>,
+    /// That no pool has the allele.
+    absent: f64,
+}
+
+impl Frequencies {
+    /// The prior on one pool's levels given all the other pools, up to a constant; zero where its
+    /// own `likelihoods` are. If the allele `is_present`, this pool may lack it only if another has it.
+    pub fn given_others(&self, levels: &Levels, likelihoods: &[f32], is_present: bool) -> Vec<f64> {
+        let mut others = vec![0.0; self.shares.len()];
+        weighted_sum(&levels.priors, likelihoods, &mut others);
+        others.iter_mut().zip(&self.shares).for_each(|(own, share)| *own = share / own.max(1e-30));
+        let each = levels.priors.iter().zip(likelihoods);
+        let prior = |(row, &likelihood): (&Vec<f32>, &f32)| {
+            if likelihood > SMALLEST_LIKELIHOOD { dot(row, &others).into() } else { 0.0 }
+        };
+        let mut priors: Vec<f64> = each.map(prior).collect();
+        if is_present && priors[0] > 0.0 {
+            priors[0] = (priors[0] - self.absent / f64::from(likelihoods[0])).max(0.0);
         }
         priors
     }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (left, right) in left.iter().zip(right) {
+        sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);
+    }
+    sums.iter().sum::<f32>() + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f32>()
 }
 
 impl Point {

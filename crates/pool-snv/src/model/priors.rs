@@ -12,13 +12,16 @@ use crate::site::{self, Candidate, Change, Indel, Site, Strand};
 
 /// The share of bases that vary, until it is learned.
 pub const USUAL_DIVERSITY: f64 = 0.004;
-pub const USUAL_KINSHIP: [f64; KINSHIPS] = [0.6, 0.25, 0.15];
+pub const USUAL_KINSHIP: [f64; KINSHIPS] = [0.7, 0.15, 0.15];
+pub const USUAL_SHARPNESS: [f64; 3] = [4.0, 2.0, 2.5];
+/// How a slip is respelled depends much on the flanks.
+const RESPELLED_SHARPNESS: f64 = 1.5;
 pub const USUAL_PARALOGS: f64 = 0.02;
 /// Upper edges of the bins of [`Candidate::linked_mismatches`].
 const LINKAGE_EDGES: [f32; LINKAGES - 1] = [0.3, 0.8, 1.6];
 pub const LINKAGES: usize = 4;
 pub const USUAL_LINKAGE: [f64; LINKAGES] = [0.75, 0.15, 0.07, 0.03];
-const PARALOG_LINKAGE: [f64; LINKAGES] = [0.15, 0.2, 0.3, 0.35];
+const PARALOG_LINKAGE: [f64; LINKAGES] = [0.05, 0.2, 0.35, 0.4];
 /// What was read before an artefact: GG or not, times the wrong base itself or not.
 pub const MOTIFS: usize = 4;
 /// The usual chance of each family of artefact at an allele, in the order of [`family`].
@@ -57,10 +60,10 @@ impl DepthModel {
 pub struct Priors {
     /// The chance that an allele is real, by [`Kind`].
     pub variant: Vec<f64>,
-    /// The median of a site's own error rate, by [`Kind`]. The rates are log-logistic around it.
+    /// The median of a site's own error rate, by [`Kind`].
     pub background: Vec<f64>,
-    /// The shape of that distribution, for substitutions and for repeats; higher is narrower.
-    pub sharpness: [f64; 2],
+    /// The shape of that distribution, by [`Kind::family`]; higher is narrower.
+    pub sharpness: [f64; 3],
     /// The excess of each band of frequency over neutral evolution.
     pub bands: [f64; BANDS],
     pub kinship: [f64; KINSHIPS],
@@ -79,7 +82,9 @@ pub struct Traits {
     pub kind: Kind,
     /// Its chance beside that of the usual allele of its kind.
     pub rarity: f64,
-    /// Its median background beside that of its kind.
+    /// The kind whose errors it has.
+    pub noise: Kind,
+    /// Its median background beside that kind's.
     pub slippage: f64,
     /// On the forward and the reverse strand.
     pub motifs: [usize; 2],
@@ -123,14 +128,18 @@ fn motif(earlier: u8, previous: u8, wrong: u8) -> usize {
     2 * usize::from([earlier, previous] == [dna::code(b'G'); 2]) + usize::from(previous == wrong)
 }
 
-/// The probability of each of [`RATES`] under a log-logistic distribution.
-pub fn background_weights(median: f64, sharpness: f64) -> [f64; RATES.len()] {
+/// The probability of each of [`RATES`], with a tail that falls as the power `sharpness`.
+///
+/// METHOD: every repeat slips, so its rate is log-logistic around the median. Most other sites
+/// add nothing to the ordinary rate, so theirs is a Lomax distribution, whose mode is zero.
+pub fn background_weights(kind: Kind, median: f64, sharpness: f64) -> [f64; RATES.len()] {
+    let power = |base: f64| base.sqrt().powi((2.0 * sharpness) as i32);
+    let at_median = 2_f64.powf(1.0 / sharpness) - 1.0;
     let mut at_least = 1.0;
     std::array::from_fn(|level| {
         let beyond = RATES.get(level + 1).map_or(0.0, |&next| {
-            let edge = (RATES[level].max(next / 2.0) * next).sqrt();
-            let squares = (edge / median).sqrt().powi((2.0 * sharpness) as i32);
-            1.0 / (1.0 + squares)
+            let edge = (RATES[level].max(next / 2.0) * next).sqrt() / median;
+            1.0 / if kind.is_repeat() { 1.0 + power(edge) } else { power(1.0 + at_median * edge) }
         });
         std::mem::replace(&mut at_least, beyond) - beyond
     })
@@ -142,7 +151,7 @@ impl Priors {
         Self {
             variant: Kind::all().map(|kind| USUAL_DIVERSITY * kind.usual_variability()).collect(),
             background: Kind::all().map(Kind::usual_background).collect(),
-            sharpness: [2.5, 3.0],
+            sharpness: USUAL_SHARPNESS,
             bands: [1.0; BANDS],
             kinship: USUAL_KINSHIP,
             artefacts: USUAL_ARTEFACTS.map(|chance| [chance; MOTIFS]),
@@ -155,6 +164,7 @@ impl Priors {
     /// `chromosomes` is the total over the pools.
     pub fn traits(&self, site: &Site, candidate: &Candidate, chromosomes: f64) -> Traits {
         let (kind, rarity) = Kind::of(site, &candidate.change);
+        let (noise, share) = kind.noise(candidate);
         let [far_left, left, _, right, far_right] = site.context;
         let (motifs, slippage) = match &candidate.change {
             Change::Base(base) => {
@@ -163,7 +173,7 @@ impl Priors {
             Change::Indel(indel) if kind.is_repeat() => {
                 ([0; 2], self.slippage(site, indel) / self.background[kind.0])
             }
-            Change::Indel(_) => ([0; 2], rarity.min(1.0).sqrt()),
+            Change::Indel(_) => ([0; 2], share * rarity.min(1.0).sqrt()),
         };
         let depth = f64::from(site::depth(&site.counts));
         let without_allele = depth - f64::from(site::support(&site.counts, candidate.allele));
@@ -171,7 +181,7 @@ impl Priors {
             model.paralog_odds((depth + 0.5) / chromosomes, (without_allele + 0.5) / chromosomes)
         };
         let linkage = LINKAGE_EDGES.partition_point(|&edge| edge < candidate.linked_mismatches);
-        Traits { kind, rarity, slippage, motifs, linkage, paralog_odds: self.depth.map_or(0.0, odds) }
+        Traits { kind, noise, rarity, slippage, motifs, linkage, paralog_odds: self.depth.map_or(0.0, odds) }
     }
 
     /// The median rate at which the other lengths of a repeat slip to that of `indel`.
@@ -207,15 +217,23 @@ impl Priors {
         (self.variant[traits.kind.0] * traits.rarity).min(0.5)
     }
 
-    pub fn sharpness_of(&self, kind: Kind) -> f64 {
-        if kind.is_probed() { self.sharpness[usize::from(kind.is_repeat())] } else { 2.5 }
+    fn sharpness_of(&self, traits: &Traits) -> f64 {
+        match traits.noise.family() {
+            Some(family) if traits.kind.is_probed() => self.sharpness[family],
+            Some(_) => RESPELLED_SHARPNESS,
+            None => USUAL_SHARPNESS[0],
+        }
     }
 
     /// `spectrum` comes from [`Self::spectrum`].
     pub fn posterior(&self, traits: &Traits, likelihoods: &Likelihoods, spectrum: &Spectrum) -> Posterior {
         let kind = traits.kind;
         let chance = self.chance_of_variant(traits);
-        let rates = background_weights(self.background[kind.0] * traits.slippage, self.sharpness_of(kind));
+        let rates = background_weights(
+            traits.noise,
+            self.background[traits.noise.0] * traits.slippage,
+            self.sharpness_of(traits),
+        );
         let (mut variant, mut best) = (0.0, (0, 0.0));
         for (branch, (levels, likelihoods)) in likelihoods.variant.iter().enumerate() {
             let mass = chance * rates[levels.clone()].iter().sum::<f64>() * dot(likelihoods, spectrum);
@@ -255,7 +273,7 @@ mod tests {
 
     #[test]
     fn background_weights_are_a_distribution_around_the_median() {
-        let weights = background_weights(0.016, 3.0);
+        let weights = background_weights(Kind(Kind::COUNT - 1), 0.016, 3.0);
         assert!((weights.iter().sum::<f64>() - 1.0).abs() < 1e-12);
         assert!(weights[7] > 0.45 && (weights[6] - weights[8]).abs() < 1e-9);
     }

@@ -5,7 +5,7 @@ use ngs_core::pipeline;
 use super::{
     Model,
     errors::{ErrorCounts, ErrorRates},
-    evidence::{Evidence, Grids},
+    evidence::{Evidence, Grids, paired_rate},
     fit::{self, Example},
     population::{Copies, Population},
     priors::{DepthModel, Priors},
@@ -37,12 +37,13 @@ pub fn train(sample: &Sample<'_>, threads: usize) -> Model {
     let alleles =
         sample.sites.iter().flat_map(|&site| site.candidates.iter().map(move |candidate| (site, candidate)));
     let alleles: Vec<Allele<'_>> =
-        alleles.filter(|(_, candidate)| candidate.reason != Reason::Given).collect();
+        alleles.filter(|(_, candidate)| candidate.reason != Reason::Given { is_seen: false }).collect();
     let mut model = Model {
         errors: ErrorRates::fit(sample.errors, sample.pool_names),
         priors: Priors::usual(sample.is_shotgun.then(|| depth_model(&alleles, sample.karyotypes)).flatten()),
         imbalance: IMBALANCES[1],
         mate_stutter: 0.3,
+        chromosomes: Copies::total(&sample.karyotypes[0]),
     };
     let mut examples = weigh(&model, &alleles, sample.karyotypes, threads);
     fit::improve(&mut model.priors, &examples, sample.positions);
@@ -117,13 +118,14 @@ fn mate_stutter(alleles: &[Allele<'_>], real: &[f64]) -> f64 {
         if matches!(&candidate.change, Change::Indel(indel) if indel.is_in_repeat()) {
             let paired = site.counts.iter().filter(|count| count.class.strand() == Strand::Both);
             let paired = f64::from(paired.map(|count| count.fragments).sum::<u32>());
-            let single = f64::from(site::depth(&site.counts)) - paired;
-            let [forward, reverse, both] = site::by_strand(&site.counts, candidate.allele).map(f64::from);
-            seen += both;
-            expected += paired * (forward + reverse) / single.max(1.0);
+            let (slips, by_chance) =
+                (paired * site.single_read_share(candidate.allele), paired_rate(site, candidate.allele, 0.0));
+            seen += f64::from(site::by_strand(&site.counts, candidate.allele)[Strand::Both as usize])
+                - slips * by_chance;
+            expected += slips * (1.0 - by_chance);
         }
     }
-    (seen / expected).clamp(0.05, 1.0)
+    (seen / expected).clamp(0.03, 1.0)
 }
 
 /// The imbalance under which the surest substitutions are most likely.

@@ -10,6 +10,8 @@ use crate::site::{ALLELES, Class, Count, DELETED, Site, Strand};
 
 /// Bases this close to a read's end, clip or gap are suspect.
 const EDGE: u32 = 4;
+/// Errors of reads below this MAPQ come together, so they are suspect as well as unsure.
+const SURE_MAPQ: u8 = 30;
 /// Mismatches of at least this quality may be part of a haplotype.
 const LINKED_QUALITY: u8 = 20;
 /// Mates that disagree are dropped, unless one is below the first quality and the other reaches the second.
@@ -49,7 +51,7 @@ impl Reads<'_> {
         Observation {
             allele,
             quality: quality.min(read.mapq),
-            is_suspect: is_suspect || read.is_odd || is_noisy,
+            is_suspect: is_suspect || read.mapq < SURE_MAPQ || is_noisy,
             linked,
         }
     }
@@ -57,6 +59,25 @@ impl Reads<'_> {
     /// The base of read `index` at a position, whose reference base has the code `reference`.
     #[inline]
     pub fn base_at(&self, index: u32, position: u32, reference: u8, min_quality: u8) -> Option<Observation> {
+        let seen = self.plain_base_at(index, position, reference, min_quality)?;
+        Some(self.observation(
+            &self.reads[index as usize],
+            position,
+            seen.allele,
+            seen.quality,
+            seen.is_suspect,
+        ))
+    }
+
+    /// The same, without regard to the read's other mismatches.
+    #[inline(always)]
+    pub fn plain_base_at(
+        &self,
+        index: u32,
+        position: u32,
+        reference: u8,
+        min_quality: u8,
+    ) -> Option<Observation> {
         let read = &self.reads[index as usize];
         if !read.usable.contains(&position)
             || (read.is_masked && self.masks_of(index).any(|mask| mask.contains(&position)))
@@ -78,8 +99,14 @@ impl Reads<'_> {
             None => return None,
         };
         let quality = read.quality(offset);
-        let is_at_edge = position < block.start + EDGE || position + EDGE >= block.end;
-        (quality >= min_quality).then(|| self.observation(read, position, allele, quality, is_at_edge))
+        let is_at_edge = (position < block.start + EDGE && !block.is_confirmed[0])
+            || (position + EDGE >= block.end && !block.is_confirmed[1]);
+        (quality >= min_quality).then_some(Observation {
+            allele,
+            quality: quality.min(read.mapq),
+            is_suspect: is_at_edge,
+            linked: 0,
+        })
     }
 
     fn masks_of(&self, index: u32) -> impl Iterator<Item = &Range<u32>> {

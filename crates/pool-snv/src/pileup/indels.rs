@@ -7,13 +7,20 @@ use ngs_core::allele::Allele;
 use super::{
     LONGEST_INDEL, MOST_INDELS,
     reads::{Gap, Reads},
-    screen::{Depths, Excess},
+    screen::{Depths, Excess, Shares},
     sequence::Sequence,
 };
 use crate::site::{Indel, Reason};
 
 /// The most indels at one position that the reads alone can bring.
 const MOST_SEEN: usize = 8;
+/// An indel this many times rarer than another nearby may be that one with a miscalled base.
+const OUTNUMBERED: usize = 10;
+/// How far apart two such indels can be.
+pub const NEIGHBOURHOOD: usize = 30;
+const CONFIRMING_READS: usize = 3;
+/// A gap has only one place if shorter flanks than this tell where it is.
+const PLAIN_FLANK: usize = 10;
 /// For the screen: one over the chance of a false gap, and of a long one outside a repeat.
 const ODDS: (f32, f32) = (3e3, 5e4);
 
@@ -23,9 +30,25 @@ pub struct Variant<'a> {
     pub indel: Indel,
     /// The reads whose own alignment has it.
     pub gaps: &'a [Gap],
+    /// Where those start among all the gaps.
+    pub first_gap: usize,
     pub excess: Option<Excess>,
     /// None for one that only keeps its reads from being taken for another's.
     pub reason: Option<Reason>,
+}
+
+impl Variant<'_> {
+    /// Whether it is surely real and has only one place, so that a mismatch beside it is no sign of
+    /// misalignment.
+    pub fn is_confirmed(&self, position: usize, sequence: &Sequence) -> bool {
+        let is_plain = |(from, direction)| {
+            sequence.telling_flank(from, direction, self.indel.bases.len(), PLAIN_FLANK) < PLAIN_FLANK
+        };
+        let deleted = if self.indel.is_insertion { 0 } else { self.indel.bases.len() };
+        self.gaps.len() >= CONFIRMING_READS
+            && self.excess.is_some()
+            && [(position, -1), (position + 1 + deleted, 1)].into_iter().all(is_plain)
+    }
 }
 
 /// The indels after each position.
@@ -47,7 +70,7 @@ pub fn describe(allele: &Allele, sequence: &Sequence) -> Indel {
 
 /// Every indel of the reads, commonest first at each position, with those that stand out marked.
 pub fn seen<'a>(reads: &'a Reads<'_>, sequence: &Sequence, depths: &Depths<'_>) -> Loci<'a> {
-    let (mut loci, mut sightings) = (Loci::new(), Vec::new());
+    let (mut loci, mut sightings, mut first_gap) = (Loci::new(), Vec::new(), 0);
     for gaps in reads.gaps.chunk_by(|a, b| a.allele == b.allele) {
         let (position, indel) = (gaps[0].allele.position - 1, describe(&gaps[0].allele, sequence));
         // The aligner may have given a long gap to one read and clipped the others.
@@ -57,31 +80,64 @@ pub fn seen<'a>(reads: &'a Reads<'_>, sequence: &Sequence, depths: &Depths<'_>) 
             gaps.iter()
                 .map(|gap| (reads.reads[gap.read as usize].pool, if is_long { ODDS.1 } else { ODDS.0 })),
         );
-        let excess = (gaps.len() > 1 || is_long).then(|| depths.excess(position, &mut sightings)).flatten();
+        let excess = (gaps.len() > 1 || is_long)
+            .then(|| depths.excess(position, &mut sightings, Shares::Plausible))
+            .flatten()
+            .filter(Excess::passes);
         loci.entry(position).or_default().push(Variant {
             indel,
             gaps,
+            first_gap,
             excess,
             reason: excess.map(|_| Reason::Seen),
         });
+        first_gap += gaps.len();
     }
-    for variants in loci.values_mut() {
+    let is_shadow = |position: usize, variant: &Variant<'_>| {
+        let nearby = loci.range(position.saturating_sub(NEIGHBOURHOOD)..=position + NEIGHBOURHOOD);
+        let mut others = nearby.flat_map(|(&at, others)| others.iter().map(move |other| (at, other)));
+        others.any(|(at, other)| {
+            other.gaps.len() > OUTNUMBERED * (variant.gaps.len() - 1) + 1
+                && is_one_base_from((position, &variant.indel), (at, &other.indel), sequence)
+        })
+    };
+    let distinct = loci.iter().map(|(&position, variants)| {
+        let mut variants: Vec<_> =
+            variants.iter().filter(|variant| !is_shadow(position, variant)).cloned().collect();
         variants.sort_by_key(|variant| (variant.reason.is_none(), Reverse(variant.gaps.len())));
         variants.truncate(MOST_SEEN);
-    }
-    loci
+        (position, variants)
+    });
+    distinct.collect()
+}
+
+/// Whether one miscalled base turns the haplotype of one indel into that of another.
+fn is_one_base_from(first: (usize, &Indel), second: (usize, &Indel), sequence: &Sequence) -> bool {
+    let letter = |(position, indel): (usize, &Indel), at: usize| match at.checked_sub(position + 1) {
+        None => sequence.letter(at),
+        Some(along) if indel.is_insertion && along < indel.bases.len() => indel.bases[along],
+        Some(_) => sequence.letter(at.wrapping_add_signed(-indel.growth())),
+    };
+    let span = first.0.min(second.0)..=first.0.max(second.0) + first.1.bases.len();
+    first.1.growth() == second.1.growth()
+        && span.filter(|&at| letter(first, at) != letter(second, at)).count() <= 1
 }
 
 /// Makes `indel` a candidate for `reason`, at the cost of the rarest unasked one if there is no room.
 pub fn require(variants: &mut Vec<Variant<'_>>, indel: Indel, reason: Reason) {
     if let Some(variant) = variants.iter_mut().find(|variant| variant.indel == indel) {
-        variant.reason = Some(reason);
+        variant.reason = Some(if reason.is_given() {
+            Reason::Given { is_seen: variant.excess.is_some() }
+        } else {
+            reason
+        });
         return;
     }
     if variants.len() == MOST_INDELS
-        && let Some(rarest) = variants.iter().rposition(|variant| variant.reason != Some(reason))
+        && let Some(rarest) =
+            variants.iter().rposition(|variant| !variant.reason.is_some_and(Reason::is_given))
     {
         variants.remove(rarest);
     }
-    variants.push(Variant { indel, gaps: &[], excess: None, reason: Some(reason) });
+    variants.push(Variant { indel, gaps: &[], first_gap: 0, excess: None, reason: Some(reason) });
 }

@@ -4,6 +4,7 @@
 //! differences are screened, and only the sites that pass get a full column.
 
 mod column;
+mod dense;
 mod indels;
 mod reads;
 mod realign;
@@ -16,7 +17,7 @@ use std::{ops::Range, sync::Arc};
 use anyhow::{Context, Result};
 use ngs_core::{dna, reference::Reference, region::Targets};
 
-pub use self::column::Counters;
+pub use self::{column::Counters, dense::BaseCounts};
 use self::{
     column::Sweep,
     indels::Loci,
@@ -106,27 +107,17 @@ impl<'a> Pileup<'a> {
         let mut found = mismatches.screen(self.span.clone(), &self.depths);
         found.retain(|(position, ..)| self.is_wanted(*position));
         let mut sites = self.base_sites(&found);
-        self.count_bases(&mut sites, counters, |_| {});
+        self.count_bases(&mut sites, counters);
         sites.extend(indel_sites.into_iter().filter(|site| self.is_wanted(site.position)));
         sites.sort_by_key(|site| site.position);
 
         let survey = probing
-            .map_or_else(Survey::default, |probing| self.survey(probing, &mismatches, &found, counters));
+            .map_or_else(Survey::default, |probing| self.survey(probing, &mut mismatches, &found, counters));
         let agreement = self.span.clone().fold(Agreement::default(), |sum, position| Agreement {
             bases: sum.bases + u64::from(self.depths.total(position)),
             mismatches: sum.mismatches + u64::from(mismatches.count(position)),
         });
         Summary { contig: self.contig, sites, survey, agreement }
-    }
-
-    /// Visits the base counts of every wanted position. Call it after [`Self::summarise`], which
-    /// masks misaligned bases.
-    pub fn for_each_position(&self, counters: &mut Counters, mut visit: impl FnMut(&Site)) {
-        let mut sites: Vec<_> = self
-            .wanted()
-            .map(|position| self.site(position, self.sequence.code(position), Vec::new()))
-            .collect();
-        self.count_bases(&mut sites, counters, |site| visit(&std::mem::take(site)));
     }
 
     fn is_wanted(&self, position: usize) -> bool {
@@ -143,6 +134,14 @@ impl<'a> Pileup<'a> {
         Site { position, context, reference, candidates, karyotype, ..Site::default() }
     }
 
+    fn candidate(&self, position: usize, allele: u8, change: Change, reason: Reason) -> Candidate {
+        let run_beside = match &change {
+            Change::Base(base) => self.sequence.run_beside_base(position, *base),
+            Change::Indel(indel) => self.sequence.run_beside_gap(position, (-indel.growth()).max(0) as usize),
+        };
+        Candidate { allele, change, reason, linked_mismatches: 0.0, run_beside }
+    }
+
     fn base_sites(&self, found: &[(usize, u8, Excess)]) -> Vec<Site> {
         let given = self
             .setup
@@ -150,16 +149,19 @@ impl<'a> Pileup<'a> {
             .within(self.contig, self.span.clone())
             .filter(|(at, allele)| allele.is_snv() && self.is_wanted(*at));
         let mut alleles: Vec<_> = given
-            .map(|(position, allele)| (position, dna::code(allele.inserted[0]), Reason::Given))
+            .map(|(position, allele)| {
+                (position, dna::code(allele.inserted[0]), Reason::Given { is_seen: false })
+            })
             .collect();
         alleles.extend(found.iter().map(|&(position, base, _)| (position, base, Reason::Seen)));
         alleles.sort_by_key(|&(position, base, _)| (position, base));
-        alleles.dedup_by_key(|&mut (position, base, _)| (position, base));
-        let candidate = |&(_, allele, reason): &(usize, u8, Reason)| Candidate {
-            allele,
-            change: Change::Base(allele),
-            reason,
-            linked_mismatches: 0.0,
+        alleles.dedup_by(|seen, given| {
+            let is_same = (seen.0, seen.1) == (given.0, given.1);
+            given.2 = if is_same { Reason::Given { is_seen: true } } else { given.2 };
+            is_same
+        });
+        let candidate = |&(position, base, reason): &(usize, u8, Reason)| {
+            self.candidate(position, base, Change::Base(base), reason)
         };
         let sites = alleles.chunk_by(|a, b| a.0 == b.0);
         sites
@@ -167,19 +169,13 @@ impl<'a> Pileup<'a> {
             .collect()
     }
 
-    fn count_bases(
-        &self,
-        sites: &mut [Site],
-        counters: &mut Counters,
-        mut when_counted: impl FnMut(&mut Site),
-    ) {
+    fn count_bases(&self, sites: &mut [Site], counters: &mut Counters) {
         let mut sweep = Sweep::new(&self.reads);
         for site in sites {
             let (position, reference) = (site.position as u32, site.reference);
             sweep.count(site, 1, counters, |read| {
                 self.reads.base_at(read, position, reference, self.setup.min_base_quality)
             });
-            when_counted(site);
         }
     }
 
@@ -195,10 +191,17 @@ impl<'a> Pileup<'a> {
             indels::require(
                 loci.entry(position).or_default(),
                 indels::describe(allele, &self.sequence),
-                Reason::Given,
+                Reason::Given { is_seen: false },
             );
         }
         let (sites, mut masks) = self.count_indels(&loci, counters);
+        let sequence = &self.sequence;
+        let confirmed = loci.iter().flat_map(|(&at, variants)| {
+            variants.iter().filter(move |variant| variant.is_confirmed(at, sequence))
+        });
+        let confirmed: Vec<_> =
+            confirmed.flat_map(|variant| variant.first_gap..variant.first_gap + variant.gaps.len()).collect();
+        confirmed.into_iter().for_each(|gap| self.reads.confirm(gap));
         masks.sort_by_key(|mask| mask.0);
         masks.iter().for_each(|mask| self.reads.reads[mask.0 as usize].is_masked = true);
         self.reads.masks = masks;
@@ -211,12 +214,7 @@ impl<'a> Pileup<'a> {
             loci.iter().filter(|(_, variants)| variants.iter().any(|variant| variant.reason.is_some()))
         {
             let candidates = variants.iter().zip(1..).filter_map(|(variant, allele)| {
-                Some(Candidate {
-                    allele,
-                    change: Change::Indel(variant.indel.clone()),
-                    reason: variant.reason?,
-                    linked_mismatches: 0.0,
-                })
+                Some(self.candidate(position, allele, Change::Indel(variant.indel.clone()), variant.reason?))
             });
             let (mut site, locus) = (
                 self.site(position, 0, candidates.collect()),

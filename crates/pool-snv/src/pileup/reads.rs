@@ -15,8 +15,7 @@ use crate::{model::population::Copies, read::windows::Window};
 
 /// The quality of bases that have none; their real error rate is learned.
 const ASSUMED_QUALITY: u8 = 25;
-/// Errors of reads below this MAPQ come together, so they are suspect as well as unsure.
-const SURE_MAPQ: u8 = 20;
+
 /// The code of `=`, which stands for the reference's base.
 pub const SAME: u8 = 5;
 const CODE_OF_NIBBLE: [u8; 16] = [SAME, 0, 1, 4, 2, 4, 4, 4, 3, 4, 4, 4, 4, 4, 4, 4];
@@ -31,6 +30,8 @@ pub struct Block {
     pub offset: u32,
     /// Whether the reference before it is deleted rather than skipped.
     pub follows_deletion: bool,
+    /// Whether the gap before it, and the gap after it, is one that other reads confirm.
+    pub is_confirmed: [bool; 2],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +49,8 @@ pub struct Mismatch {
 pub struct Gap {
     pub allele: Allele,
     pub read: u32,
+    /// The index of the block that follows it.
+    block: u32,
 }
 
 pub struct Read<'a> {
@@ -66,8 +69,7 @@ pub struct Read<'a> {
     pub pool: u16,
     pub mapq: u8,
     pub is_reverse: bool,
-    /// Whether its placement is in doubt.
-    pub is_odd: bool,
+
     /// Whether it has an entry in [`Reads::masks`].
     pub is_masked: bool,
 }
@@ -113,11 +115,17 @@ impl<'a> Reads<'a> {
                 let usable = primers.unprimed(window.contig, record, span.start as usize..span.end as usize);
                 usable.start as u32..usable.end as u32
             });
-            let is_improper = record.has(flags::PAIRED) && !record.has(flags::PROPER_PAIR);
+
             let mut read = Read {
                 packed: record.packed_bases(),
                 qualities: record.qualities().unwrap_or_default(),
-                first: Block { start: span.start, end: span.start, offset: 0, follows_deletion: false },
+                first: Block {
+                    start: span.start,
+                    end: span.start,
+                    offset: 0,
+                    follows_deletion: false,
+                    is_confirmed: [false; 2],
+                },
                 span,
                 usable,
                 blocks: 0..0,
@@ -127,7 +135,7 @@ impl<'a> Reads<'a> {
                 pool,
                 mapq: record.mapq(),
                 is_reverse: record.has(flags::REVERSE),
-                is_odd: is_improper || record.mapq() < SURE_MAPQ,
+
                 is_masked: false,
             };
             all.walk_cigar(&mut read, record, sequence, &near);
@@ -146,6 +154,15 @@ impl<'a> Reads<'a> {
         } else {
             &self.blocks[read.blocks.start as usize..read.blocks.end as usize]
         }
+    }
+
+    /// Stops suspecting the bases next to gap number `gap`.
+    pub fn confirm(&mut self, gap: usize) {
+        let Gap { read, block, .. } = self.gaps[gap];
+        self.blocks[block as usize - 1].is_confirmed[1] = true;
+        self.blocks[block as usize].is_confirmed[0] = true;
+        let read = &mut self.reads[read as usize];
+        read.first = self.blocks[read.blocks.start as usize];
     }
 
     /// A read's mismatches in `span`.
@@ -184,6 +201,7 @@ impl<'a> Reads<'a> {
                         end: end as u32,
                         offset: offset as u32,
                         follows_deletion: previous == OpKind::Deletion,
+                        is_confirmed: [false; 2],
                     }),
                 }
                 let from = position.max(near.start);
@@ -270,7 +288,11 @@ impl<'a> Reads<'a> {
             && !allele.inserted.contains(&b'N')
             && letters.all(|letter| letter != b'N')
         {
-            self.gaps.push(Gap { allele, read: self.reads.len() as u32 });
+            self.gaps.push(Gap {
+                allele,
+                read: self.reads.len() as u32,
+                block: self.blocks.len() as u32 - 1,
+            });
         }
     }
 

@@ -3,21 +3,23 @@
 //! METHOD: the read, clipped bases included, is laid on each haplotype without gaps, once anchored
 //! left of the repeat and once right of it. Its cost is the summed quality of its mismatches.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use ngs_core::dna;
 
 use super::{
     CONTEXT, REACH,
     column::Observation,
-    indels::Variant,
+    indels::{NEIGHBOURHOOD, Variant},
     reads::{Read, Reads},
     sequence::Sequence,
 };
-use crate::site::OTHER;
+use crate::site::{ALLELES, OTHER};
 
-/// Read bases compared on each side of the repeat.
-const FLANK: isize = 10;
+/// Read bases compared on each side of the repeat: the fewest and the most.
+const FLANKS: RangeInclusive<usize> = 10..=40;
+/// How far from an indel bases are masked. Indels further out may depend on reads not at hand.
+const MASK_REACH: u32 = (REACH - NEIGHBOURHOOD) as u32;
 /// The most that one mismatch costs; a clipped base costs half.
 const MISMATCH: u32 = 25;
 /// A haplotype must win by more than one mismatch, which an error or an SNV could give.
@@ -48,6 +50,8 @@ pub struct Locus<'a> {
     position: u32,
     /// The first position after the longest repeat or deletion.
     end: u32,
+    /// On the left and on the right.
+    flanks: [isize; 2],
     padding: isize,
     most_growth: isize,
     haplotypes: Vec<Haplotype>,
@@ -58,7 +62,13 @@ impl<'a> Locus<'a> {
     pub fn new(position: usize, variants: &'a [Variant<'a>], sequence: &Sequence) -> Self {
         let run = variants.iter().map(|variant| variant.indel.run).max().unwrap_or(0);
         let longest = variants.iter().map(|variant| variant.indel.bases.len()).max().unwrap_or(0);
-        let padding = 2 * (longest + FLANK as usize) + 20;
+        let flanks = [(position, -1), (position + run + 1, 1)].map(|(from, direction): (usize, isize)| {
+            let needed = variants.iter().map(|variant| {
+                sequence.telling_flank(from, direction, variant.indel.bases.len(), *FLANKS.end())
+            });
+            needed.fold(*FLANKS.start(), usize::max) as isize
+        });
+        let padding = 2 * (longest + FLANKS.end());
         let left = || (0..=padding).rev().map(|back| sequence.code(position.wrapping_sub(back)));
         let right = |deleted: usize| {
             (position + 1 + deleted..position + 1 + run + padding).map(|at| sequence.code(at))
@@ -71,12 +81,13 @@ impl<'a> Locus<'a> {
                 .chain(inserted.iter().map(|&letter| dna::code(letter)))
                 .chain(right(deleted))
                 .collect();
-            Haplotype { codes, growth: inserted.len() as isize - deleted as isize }
+            Haplotype { codes, growth: indel.growth() }
         }));
         let most_growth = haplotypes.iter().map(|haplotype| haplotype.growth).max().unwrap_or(0);
         Self {
             position: position as u32,
             end: (position + 1 + run) as u32,
+            flanks,
             padding: padding as isize,
             most_growth,
             haplotypes,
@@ -99,7 +110,7 @@ impl<'a> Locus<'a> {
         mask: impl FnOnce(Range<u32>),
     ) -> Option<Observation> {
         let read = &reads.reads[index as usize];
-        let around = self.position.saturating_sub(FLANK as u32)..self.end + FLANK as u32;
+        let around = self.position.saturating_sub(self.flanks[0] as u32)..self.end + self.flanks[1] as u32;
         let observation =
             |allele, is_suspect| Some(reads.observation(read, self.position, allele, QUALITY, is_suspect));
         if read.usable != read.span && !(read.usable.start <= self.position && self.end < read.usable.end) {
@@ -134,10 +145,10 @@ impl<'a> Locus<'a> {
             .map(|(block, at)| block.offset as isize + at as isize - block.start as isize);
         let length = (self.end - self.position) as isize;
         let longest = length + self.most_growth;
-        let compared = (at_position.min(at_end - longest) + 1 - FLANK).max(0)
-            ..(at_end.max(at_position + longest) + FLANK).min(read.length as isize);
+        let compared = (at_position.min(at_end - longest) + 1 - self.flanks[0]).max(0)
+            ..(at_end.max(at_position + longest) + self.flanks[1]).min(read.length as isize);
 
-        let (mut best, mut second) = ((0, Fit { cost: u32::MAX, is_left_anchored: true }), u32::MAX);
+        let mut fits = [Fit { cost: u32::MAX, is_left_anchored: true }; ALLELES];
         for (number, haplotype) in self.haplotypes.iter().enumerate() {
             let shifts = [self.padding - at_position, self.padding + length + haplotype.growth - at_end];
             let from_left = self.cost(read, number, compared.clone(), shifts[0]);
@@ -146,11 +157,16 @@ impl<'a> Locus<'a> {
             } else {
                 self.cost(read, number, compared.clone(), shifts[1])
             };
-            let fit = Fit { cost: from_left.min(from_right), is_left_anchored: from_left <= from_right };
-            second = second.min(fit.cost.max(best.1.cost));
-            best = if fit.cost < best.1.cost { (number as u8, fit) } else { best };
+            fits[number] = Fit { cost: from_left.min(from_right), is_left_anchored: from_left <= from_right };
         }
-        let (allele, fit) = best;
+        let best = (0..self.haplotypes.len()).min_by_key(|&number| fits[number].cost)?;
+        let (allele, fit) = (best as u8, fits[best]);
+        let others = self
+            .haplotypes
+            .iter()
+            .zip(fits)
+            .filter(|(other, _)| other.growth != self.haplotypes[best].growth);
+        let second = others.map(|(_, fit)| fit.cost).min()?;
 
         let has = |variant: &Variant<'_>| variant.gaps.binary_search_by_key(&index, |gap| gap.read).is_ok();
         let stated = self.variants.iter().position(has).map_or(0, |variant| variant as u8 + 1);
@@ -158,18 +174,23 @@ impl<'a> Locus<'a> {
         if fit.cost > WORST_FIT
             || (is_moved && fit.cost >= self.own_cost(reads, read, &compared) && stated == 0)
         {
-            let spans = left.start + 2 <= self.position
-                && self.position < left.end
-                && right.start <= self.end
-                && self.end + 2 < right.end;
-            let plain = if left.start == right.start { 0 } else { OTHER };
+            let spans = read.span.start + 2 <= self.position && self.end + 2 < read.span.end;
+            let is_skipped = right.start > left.end && !right.follows_deletion;
+            let (spans, plain) = (spans && !is_skipped, if left.start == right.start { 0 } else { OTHER });
             return if stated == 0 { spans.then_some((plain, false)) } else { Some((stated, true)) };
         }
-        if is_moved && stated == 0 {
-            let (from, to) = (self.position.saturating_sub(REACH as u32 - 1), self.position + REACH as u32);
+        let is_clear = second - fit.cost >= MARGIN;
+        // A read that could as well have an SNV is left alone if many others have that SNV.
+        let has_snv = || {
+            reads
+                .mismatches_in(read, self.position.saturating_sub(2)..self.end + 3)
+                .any(|mismatch| mismatch.is_common)
+        };
+        if is_moved && stated == 0 && self.variants[best - 1].excess.is_some() && (is_clear || !has_snv()) {
+            let (from, to) = (self.position.saturating_sub(MASK_REACH - 1), self.position + MASK_REACH);
             mask(if fit.is_left_anchored { self.position + 1..to } else { from..self.end.min(to) });
         }
-        (second - fit.cost >= MARGIN).then_some((allele, allele != stated))
+        is_clear.then_some((allele, allele != stated))
     }
 
     /// The cost of read bases `offsets` on a haplotype whose index is theirs plus `shift`.
@@ -198,8 +219,8 @@ impl<'a> Locus<'a> {
         let last = blocks[blocks.len() - 1];
         let aligned = read.first.offset as isize..(last.offset + last.end - last.start) as isize;
         let clipped = (aligned.start - offsets.start).max(0) + (offsets.end - aligned.end).max(0);
-        let reach = (FLANK + self.most_growth) as u32;
-        let mismatches = reads.mismatches_in(read, self.position.saturating_sub(reach)..self.end + reach);
+        let [left, right] = self.flanks.map(|flank| (flank + self.most_growth) as u32);
+        let mismatches = reads.mismatches_in(read, self.position.saturating_sub(left)..self.end + right);
         mismatches.map(|mismatch| u32::from(mismatch.quality).min(MISMATCH)).sum::<u32>()
             + clipped as u32 * MISMATCH / 2
     }

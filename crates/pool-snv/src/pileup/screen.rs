@@ -10,6 +10,8 @@ use crate::model::population::Copies;
 /// The log-likelihood ratio, by the stated qualities, that lets an allele through. A real allele
 /// needs 6 to 10 to outweigh its prior, so this leaves room for qualities that are too modest.
 const LEAST_SCORE: f32 = 3.5;
+/// An allele with this score is probably real.
+pub const DECISIVE_SCORE: f32 = 8.0;
 /// Up to this depth, a single read can be enough.
 const SHALLOW: u32 = 8;
 /// A mismatch is common when it has this many reads, and one in this many of all.
@@ -25,6 +27,14 @@ pub struct Excess {
     pub score: f32,
     /// In the pool where it stands out most.
     pub share: f32,
+}
+
+/// Which shares of a pool's reads count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shares {
+    /// Those that one chromosome, or the lowest frequency looked for, could give.
+    Plausible,
+    Any,
 }
 
 /// Each pool's reads at each position of a span. Mates count twice.
@@ -66,27 +76,35 @@ impl<'a> Depths<'a> {
         self.of_pool(position, self.copies.len())
     }
 
-    /// Whether an allele stands out in one pool or in all together. `sightings` holds the pool of
+    /// How far an allele stands out, in one pool or in all together. `sightings` holds the pool of
     /// each read that shows it, and one over its chance of being an error.
-    pub fn excess(&self, position: usize, sightings: &mut [(u16, f32)]) -> Option<Excess> {
+    pub fn excess(&self, position: usize, sightings: &mut [(u16, f32)], shares: Shares) -> Option<Excess> {
         let least_share = |copies: Copies| match copies {
+            _ if shares == Shares::Any => 0.0,
             Copies::Counted(ploidy) => 0.15 / ploidy as f32,
-            Copies::Continuous(steps) => 0.7 / steps as f32,
+            Copies::Continuous(steps) => 0.6 / steps as f32,
         };
         sightings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let mut best: Option<Excess> = None;
-        for own in sightings.chunk_by(|a, b| a.0 == b.0) {
+        let each = sightings.chunk_by(|a, b| a.0 == b.0).filter_map(|own| {
             let (pool, copies) = (usize::from(own[0].0), self.copies[usize::from(own[0].0)]);
-            let excess =
-                score(own, self.of_pool(position, pool), least_share(copies), 0.5 / copies.steps() as f32);
-            best = excess.into_iter().chain(best).max_by(|a, b| a.score.total_cmp(&b.score));
+            score(own, self.of_pool(position, pool), least_share(copies), 0.5 / copies.steps() as f32)
+        });
+        let best = each.max_by(|a, b| a.score.total_cmp(&b.score))?;
+        // The best of several pools had several chances to stand out.
+        let alone = best.score - (self.copies.len() as f32).ln();
+        if alone >= DECISIVE_SCORE || self.copies.len() == 1 {
+            return Some(Excess { score: alone, ..best });
         }
-        let best = best?;
-        if best.score >= LEAST_SCORE + (self.copies.len() as f32).ln() {
-            return Some(best);
-        }
-        let score = score(sightings, self.total(position), 0.0, 0.0)?.score;
-        (score >= LEAST_SCORE + 1.0).then_some(Excess { score, share: best.share })
+        Some(Excess {
+            score: alone.max(score(sightings, self.total(position), 0.0, 0.0)?.score - 1.0),
+            ..best
+        })
+    }
+}
+
+impl Excess {
+    pub fn passes(&self) -> bool {
+        self.score >= LEAST_SCORE
     }
 }
 
@@ -161,20 +179,26 @@ impl Mismatches {
         self.bounds(position)[dna::BASES.len()] - self.bounds(position)[0]
     }
 
+    /// The reads that show a base at a position, as [`Depths::excess`] takes them.
+    #[inline]
+    pub fn sightings(&mut self, position: usize, base: u8) -> &mut [(u16, f32)] {
+        let bounds = &self.bounds(position)[usize::from(base)..];
+        let range = bounds[0] as usize..bounds[1] as usize;
+        &mut self.sightings[range]
+    }
+
     /// The positions and bases in `span` that stand out.
     pub fn screen(&mut self, span: Range<usize>, depths: &Depths<'_>) -> Vec<(usize, u8, Excess)> {
         let mut found = Vec::new();
         for position in span {
-            if self.count(position) == 0 {
-                continue;
-            }
             let fewest = if depths.total(position) <= SHALLOW { 1 } else { 2 };
-            for base in 0..dna::BASES.len() {
-                let range = self.bounds(position)[base] as usize..self.bounds(position)[base + 1] as usize;
-                if range.len() >= fewest
-                    && let Some(excess) = depths.excess(position, &mut self.sightings[range])
-                {
-                    found.push((position, base as u8, excess));
+            if self.count(position) as usize >= fewest {
+                for base in 0..dna::UNKNOWN {
+                    let sightings =
+                        Some(self.sightings(position, base)).filter(|reads| reads.len() >= fewest);
+                    let excess =
+                        sightings.and_then(|reads| depths.excess(position, reads, Shares::Plausible));
+                    found.extend(excess.filter(Excess::passes).map(|excess| (position, base, excess)));
                 }
             }
         }

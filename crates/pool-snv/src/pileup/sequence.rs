@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use ngs_core::{dna, reference::Reference};
 
+const LONGEST_RUN: isize = 30;
+/// The mismatches that tell two sequences apart.
+const TELLING_BASES: usize = 4;
 /// BAM's code for `N`.
 const ANY_BASE: u64 = 15;
 
@@ -45,6 +48,42 @@ impl Sequence {
     #[inline]
     pub fn word(&self, position: usize) -> u64 {
         self.words.get(position.wrapping_sub(self.start)).copied().unwrap_or(u64::MAX)
+    }
+
+    /// The bases next to `position`, going left (-1) or right (1), that are `letter`.
+    fn neighbours(&self, position: usize, direction: isize, letter: u8) -> usize {
+        (1..=LONGEST_RUN)
+            .take_while(|step| self.letter(position.wrapping_add_signed(direction * step)) == letter)
+            .count()
+    }
+
+    /// The homopolymer that a change of `position` to `base` would lengthen, or shorten at its end.
+    pub fn run_beside_base(&self, position: usize, base: u8) -> usize {
+        let run = |letter| self.neighbours(position, -1, letter) + self.neighbours(position, 1, letter);
+        match run(dna::letter(base)) {
+            0 => 0,
+            joined => joined.max(run(self.letter(position)) + 1),
+        }
+    }
+
+    /// The longest homopolymer within two bases of a gap of `deleted` bases after `position`.
+    pub fn run_beside_gap(&self, position: usize, deleted: usize) -> usize {
+        let nearby =
+            (position.saturating_sub(2)..=position + deleted + 3).filter(|&at| self.letter(at) != b'N');
+        nearby
+            .map(|at| self.neighbours(at, -1, self.letter(at)) + 1 + self.neighbours(at, 1, self.letter(at)))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// How many bases from `from`, going left (-1) or right (1), it takes to tell a sequence from
+    /// itself shifted by `shift`; at most `limit`.
+    pub fn telling_flank(&self, from: usize, direction: isize, shift: usize, limit: usize) -> usize {
+        let letter = |step: usize| self.letter(from.wrapping_add_signed(direction * step as isize));
+        (0..limit)
+            .filter(|&step| letter(step) != letter(step + shift))
+            .nth(TELLING_BASES - 1)
+            .map_or(limit, |step| step + 1)
     }
 
     /// How many bases from `start` on repeat `unit`, up to `limit`.

@@ -6,18 +6,22 @@ use super::{
     LONGEST_INDEL, Pileup,
     column::Counters,
     indels::{self, Loci},
-    screen::{Excess, Mismatches},
+    screen::{DECISIVE_SCORE, Excess, Mismatches, Shares},
 };
 use crate::{
     model::errors::Sighting,
-    site::{self, Candidate, Change, Indel, Reason, Site},
+    site::{self, Change, Indel, Reason, Site},
 };
 
-/// An allele with this score, and this many times the window's usual share of mismatches, is
+/// An allele with a decisive score, and this many times the window's usual share of mismatches, is
 /// probably real, so its position is left out of the error rates.
-const PROBABLY_REAL: (f32, f32) = (9.0, 3.0);
+const PROBABLY_REAL: f32 = 3.0;
 /// CpG transitions and repeats are rare, so they are probed this many times as often as the rest.
-const ENRICHMENT: usize = 8;
+const ENRICHMENT: f32 = 8.0;
+/// Nor is an allele that nearly stood out probed more than this many times as often.
+const MOST_INTEREST: f32 = 100.0;
+/// Or more than this over its depth.
+const PROBE_BUDGET: f32 = 1e6;
 /// A repeat of at least this many copies is probed more often again.
 const LONG_REPEAT: usize = 7;
 const LONGEST_PROBED_UNIT: usize = 4;
@@ -38,16 +42,21 @@ pub struct Survey {
 #[derive(Clone, Copy)]
 pub struct Probing {
     pub seed: u64,
-    /// One position in this many; a power of two, so that rarer draws are among commoner ones.
+    /// About one position in this many.
     pub stride: usize,
 }
 
 impl Probing {
-    /// If a position is drawn at `enrichment` times the usual rate: its weight, and spare random bits.
-    fn draw(self, position: usize, enrichment: usize) -> Option<(f32, u64)> {
-        let (hash, stride) =
-            (seed::hash(self.seed, &(position as u64).to_le_bytes()), self.stride.div_ceil(enrichment));
-        (hash as u32).is_multiple_of(stride as u32).then_some((stride as f32, hash >> 32))
+    /// Three random numbers below one for a position.
+    fn luck(self, position: usize) -> [f32; 3] {
+        let hash = seed::hash(self.seed, &(position as u64).to_le_bytes());
+        [0, 21, 42].map(|shift| (hash >> shift & 0x1f_ffff) as f32 / 0x20_0000 as f32)
+    }
+
+    /// The weight of a probe, if it is drawn at `enrichment` times the usual rate.
+    fn draw(self, luck: f32, enrichment: f32) -> Option<f32> {
+        let weight = (self.stride as f32 / enrichment).max(1.0);
+        (luck * weight < 1.0).then_some(weight)
     }
 }
 
@@ -55,7 +64,7 @@ impl Pileup<'_> {
     pub(super) fn survey(
         &self,
         probing: Probing,
-        mismatches: &Mismatches,
+        mismatches: &mut Mismatches,
         found: &[(usize, u8, Excess)],
         counters: &mut Counters,
     ) -> Survey {
@@ -70,7 +79,7 @@ impl Pileup<'_> {
         }
         let usual = *shares.select_nth_unstable_by(positions.len() / 2, f32::total_cmp).1;
         let is_real =
-            |excess: &Excess| excess.score >= PROBABLY_REAL.0 && excess.share >= PROBABLY_REAL.1 * usual;
+            |excess: &Excess| excess.score >= DECISIVE_SCORE && excess.share >= PROBABLY_REAL * usual;
         let mut is_ordinary = vec![false; self.span.len()];
         positions.iter().for_each(|at| is_ordinary[at - self.span.start] = true);
         found
@@ -96,8 +105,8 @@ impl Pileup<'_> {
         }
 
         let mut probes: Vec<Site> =
-            positions.iter().filter_map(|&at| self.base_probe(at, probing, found)).collect();
-        self.count_bases(&mut probes, counters, |_| {});
+            positions.iter().filter_map(|&at| self.base_probe(at, probing, mismatches, found)).collect();
+        self.count_bases(&mut probes, counters);
         let repeats = positions.iter().filter_map(|&at| Some((at, self.repeat_probe(at, probing, &seen)?)));
         probes.extend(self.count_indels(&repeats.collect(), counters).0);
         Survey {
@@ -108,28 +117,38 @@ impl Pileup<'_> {
         }
     }
 
-    /// One substitution at a drawn position, unless it stood out and so is in the sample already.
-    fn base_probe(&self, position: usize, probing: Probing, found: &[(usize, u8, Excess)]) -> Option<Site> {
-        let (weight, _) = probing.draw(position, ENRICHMENT)?;
-        let context = self.sequence.context(position);
-        let transition = context[2] ^ 2;
-        let mut alleles =
-            Vec::from_iter(site::is_cpg_transition(context, transition).then_some((transition, weight)));
-        if let Some((weight, bits)) = probing.draw(position, 1) {
-            let base = context[2] ^ (1 + bits % 3) as u8;
-            alleles.extend((!site::is_cpg_transition(context, base)).then_some((base, 3.0 * weight)));
+    /// The substitutions drawn at a position, of those that are not in the sample already. The
+    /// nearer one came to passing the screen the more it tells, and so the likelier it is drawn.
+    fn base_probe(
+        &self,
+        position: usize,
+        probing: Probing,
+        mismatches: &mut Mismatches,
+        found: &[(usize, u8, Excess)],
+    ) -> Option<Site> {
+        let (context, mut candidates) = (self.sequence.context(position), Vec::new());
+        // At great depth nearly every allele stands out a little, and a probe costs much.
+        let most_interest = (PROBE_BUDGET / self.depths.total(position) as f32).clamp(1.0, MOST_INTEREST);
+        for (allele, luck) in
+            [1, 2, 3].map(|change| context[2] ^ change).into_iter().zip(probing.luck(position))
+        {
+            let excess = self.depths.excess(position, mismatches.sightings(position, allele), Shares::Any);
+            let interest = excess.map_or(1.0, |excess| (excess.score + 1.0).exp().clamp(1.0, most_interest));
+            let is_by_run = [[context[0], context[1]], [context[3], context[4]]].contains(&[allele; 2])
+                && self.sequence.run_beside_base(position, allele) >= LONG_REPEAT;
+            let rarity = if is_by_run || site::is_cpg_transition(context, allele) { ENRICHMENT } else { 1.0 };
+            if let Some(weight) = probing.draw(luck, interest * rarity / 3.0)
+                && found.binary_search_by_key(&(position, allele), |&(at, base, _)| (at, base)).is_err()
+            {
+                candidates.push(self.candidate(
+                    position,
+                    allele,
+                    Change::Base(allele),
+                    Reason::Probe(weight),
+                ));
+            }
         }
-        alleles.retain(|&(base, _)| {
-            found.binary_search_by_key(&(position, base), |&(at, base, _)| (at, base)).is_err()
-        });
-        let probe = |(allele, weight)| Candidate {
-            allele,
-            change: Change::Base(allele),
-            reason: Reason::Probe(weight),
-            linked_mismatches: 0.0,
-        };
-        (!alleles.is_empty())
-            .then(|| self.site(position, context[2], alleles.into_iter().map(probe).collect()))
+        (!candidates.is_empty()).then(|| self.site(position, context[2], candidates))
     }
 
     /// The gain and the loss of one unit, if a repeat starts after a drawn position.
@@ -150,8 +169,10 @@ impl Pileup<'_> {
         {
             return None;
         }
-        let (weight, _) = probing
-            .draw(position, if run / unit >= LONG_REPEAT { ENRICHMENT * ENRICHMENT } else { ENRICHMENT })?;
+        let enrichment = if run / unit >= LONG_REPEAT { ENRICHMENT.powi(3) } else { ENRICHMENT };
+        let has_gaps = seen.contains_key(&position);
+        let weight =
+            probing.draw(probing.luck(position)[0], enrichment * if has_gaps { ENRICHMENT } else { 1.0 })?;
         let mut variants = seen.get(&position).cloned().unwrap_or_default();
         variants.iter_mut().for_each(|variant| variant.reason = None);
         for is_insertion in [false, true] {

@@ -41,8 +41,8 @@ impl AmpliconCheck {
             / self.reads as f64;
         if self.reads >= FEWEST_READS && share >= AMPLICON_SHARE {
             bail!(
-                "{input}: looks like amplicons ({:.0}% of reads start in stacks), whose primers would hide alleles; \
-                 give --primers FILE.bed, or --primers none if they are trimmed",
+                "{input}: looks like amplicons ({:.0}% of reads start in stacks), whose primers would \
+                 hide alleles; give --primers FILE.bed, or --primers none if they are trimmed",
                 100.0 * share
             );
         }

@@ -38,7 +38,7 @@ impl Pools {
                         let first = *named_after.entry(name.clone()).or_insert(input);
                         ensure!(
                             first == input,
-                            "{input}: it and {first} would both be pool '{name}'; rename one, or give them read groups"
+                            "{input}: it and {first} would both be pool '{name}'; rename one"
                         );
                         Pool { name, ..Pool::default() }
                     }
@@ -88,7 +88,7 @@ impl Pools {
                 let pool = record.tag(*b"RG").and_then(TagValue::text).and_then(|group| groups.get(group));
                 pool.copied().with_context(|| {
                     let read = text::excerpt(record.name());
-                    format!("{input}: read '{read}' is in none of the header's read groups, so its pool is unknown")
+                    format!("{input}: read '{read}' has no known read group, so its pool is unknown")
                 })
             }
         }

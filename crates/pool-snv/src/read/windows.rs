@@ -117,6 +117,8 @@ pub struct Windows {
     cursor: (usize, usize),
     /// Every read that a position before this needs is on a finished shelf.
     complete: (usize, usize),
+    /// The contig and start of the last shelf that a window took.
+    last_shelf: Option<(usize, usize)>,
     reference: Arc<Reference>,
     amplicon_check: Option<AmpliconCheck>,
     pub counts: ReadCounts,
@@ -223,6 +225,7 @@ impl Windows {
             longest: (MOST_CELLS / pools).clamp(LENGTHS.start, LENGTHS.end),
             cursor: (0, 0),
             complete: (0, 0),
+            last_shelf: None,
             reference,
             counts: ReadCounts::default(),
         }
@@ -297,17 +300,15 @@ impl Windows {
             let span = stretch.start..stretch.end.min(stretch.start + self.longest).min(limit);
             let on_contig = self.shelver.finished.iter().take_while(|shelf| shelf.contig == contig);
             let near = on_contig.filter(|shelf| shelf.span.start < span.end + CONTEXT);
-            let is_new = |shelf: &&Arc<Shelf>| {
-                from == 0
-                    || shelf.span.start >= from + CONTEXT
-                    || shelf.span.start >= span.start && span.start > from
-            };
-            let size = near.clone().filter(is_new).map(|shelf| shelf.size).sum();
+            let new = near.clone().filter(|shelf| Some((contig, shelf.span.start)) > self.last_shelf);
+            let size = new.map(|shelf| shelf.size).sum();
             if span.end == limit && !CUTS.iter().any(|&(least, length)| size >= least && span.len() >= length)
             {
                 return None;
             }
             self.cursor.1 = span.end;
+            self.last_shelf =
+                self.last_shelf.max(near.clone().last().map(|shelf| (contig, shelf.span.start)));
             if self.selection.targets.as_ref().is_none_or(|targets| targets.overlaps(contig, span.clone())) {
                 let shelves = near.cloned().collect();
                 return Some(Window { contig, span, size, shelves });

@@ -4,7 +4,7 @@ use ngs_core::dna;
 
 use crate::{
     methods::{Filter, Method, Verdict},
-    site::{self, Candidate, Change, Reason, Site},
+    site::{self, Candidate, Change, Site},
 };
 
 /// One ALT allele of a call.
@@ -26,7 +26,7 @@ pub fn calls<'a>(sites: &'a [Site], method: &dyn Method) -> impl Iterator<Item =
         })
     });
     let (passing, mut failing): (Vec<_>, Vec<_>) = judged.partition(|allele| allele.verdict.filter.is_none());
-    let is_given = |allele: &Alternate<'_>| allele.candidate.reason == Reason::Given;
+    let is_given = |allele: &Alternate<'_>| allele.candidate.reason.is_given();
     if !passing.is_empty() || failing.iter().any(is_given) {
         failing.retain(is_given);
     }

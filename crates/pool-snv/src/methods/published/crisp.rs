@@ -9,10 +9,11 @@ use statrs::{
     function::factorial::ln_factorial,
 };
 
-use super::{Outcome, Test, count_likelihoods, likeliest, tails};
+use super::{Outcome, Test, count_likelihoods, harmonic, likeliest, share, tails};
 use crate::{
+    methods::Filter,
     model::population::Copies,
-    site::{self, Candidate, Change, Class, Site},
+    site::{self, Candidate, Change, Class, Site, Strand},
 };
 
 /// A pool must have one of these numbers of reads, with its estimated count of chromosomes.
@@ -21,6 +22,9 @@ const LEAST_SUPPORT: [(u32, f64); 2] = [(4, 0.2), (3, 0.4)];
 const RARE: [(f64, f64); 2] = [(0.25, 1e-3), (0.5, 1e-2)];
 /// The same for an indel in a repeat of this many units, below this frequency.
 const REPEATS: [(usize, f64); 2] = [(4, 0.05), (8, 0.1)];
+/// How much better an allele on one strand only may fit: for a weak call, and for a strong one.
+const ONE_STRAND_ODDS: [f64; 2] = [2.1e3, 2.6e5];
+const STRONG_QUALITY: f64 = 50.0;
 const GAP_ERROR: f64 = 0.005;
 /// Permutations stop once this many were as uneven as the data.
 const ENOUGH_AS_UNEVEN: u32 = 10;
@@ -30,9 +34,13 @@ const MANY_READS: usize = 25;
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Options of --method crisp")]
 pub struct Crisp {
-    /// Least QUAL of a call: ten times the log10 odds against "all reference"
+    /// Least QUAL of a call
     #[arg(long, value_name = "Q", default_value_t = 20, hide_short_help = true)]
     crisp_min_qual: u16,
+
+    /// The prior of an allele is this times the harmonic number of all the chromosomes
+    #[arg(long, value_name = "P", default_value_t = 1e-3, value_parser = share, hide_short_help = true)]
+    crisp_heterozygosity: f64,
 
     /// Most permutations in the test that pools differ
     #[arg(long, value_name = "N", default_value_t = 20_000, hide_short_help = true)]
@@ -118,7 +126,8 @@ impl Crisp {
         }
         let copies: f64 = pools.map(|(_, copies)| copies).sum();
         let frequency = copies / Copies::total(ploidies);
-        let slips = matches!(&candidate.change, Change::Indel(indel) if REPEATS.iter().any(|repeat| indel.run >= repeat.0 * indel.unit && frequency < repeat.1));
+        let units = if let Change::Indel(indel) = &candidate.change { indel.run / indel.unit } else { 0 };
+        let slips = REPEATS.iter().any(|repeat| units >= repeat.0 && frequency < repeat.1);
         let rare = RARE.iter().find(|rare| copies <= rare.0 * ploidies.len() as f64).map(|rare| rare.1);
         let level = slips.then_some(RARE[0].1).or(rare).filter(|_| ploidies.len() > 1);
         level.is_none_or(|level| self.pools_differ(&table(site, candidate.allele), level, site.position))
@@ -167,15 +176,27 @@ impl Test for Crisp {
             (error, 1.0 - error)
         };
         let alleles = [site.reference, candidate.allele];
-        let likelihoods: Vec<_> = site
-            .pools()
-            .zip(ploidies)
-            .map(|(counts, ploidy)| count_likelihoods(counts, alleles, ploidy.steps(), error))
-            .collect();
         let observed = f64::from(site::support(&site.counts, candidate.allele))
             / (f64::from(site::depth(&site.counts)) + 0.5);
-        let (odds, copies) = fit(&likelihoods, observed);
-        Outcome { copies: Some(copies), ..Outcome::new(-odds, true) }.confident_at(self.crisp_min_qual.into())
+        // Reads of other strands are left out, which is to say that they are all reference.
+        let fit_on = |strand: Option<Strand>| {
+            let pools = site.pools().zip(ploidies).map(|(counts, ploidy)| {
+                let on_strand =
+                    counts.iter().filter(|count| strand.is_none_or(|strand| count.class.strand() == strand));
+                count_likelihoods(&on_strand.copied().collect::<Vec<_>>(), alleles, ploidy.steps(), error)
+            });
+            fit(&pools.collect::<Vec<_>>(), observed)
+        };
+        let (odds, copies) = fit_on(None);
+        let prior = (self.crisp_heterozygosity * harmonic(Copies::total(ploidies) as u64)).min(0.5);
+        let log_chance = -tails::log_sum([0.0, odds + (prior / (1.0 - prior)).ln()].into_iter());
+        let outcome = Outcome { copies: Some(copies), ..Outcome::new(log_chance, true) };
+        let allowed = ONE_STRAND_ODDS[usize::from(outcome.quality >= STRONG_QUALITY)];
+        outcome.confident_at(self.crisp_min_qual.into()).unless(Filter::StrandBias, || {
+            [Strand::Forward, Strand::Reverse]
+                .iter()
+                .any(|&strand| (fit_on(Some(strand)).0 - odds).exp() / 2.0 >= allowed)
+        })
     }
 }
 
@@ -196,8 +217,9 @@ mod tests {
     fn the_odds_are_those_of_the_best_frequency() {
         let site = site(22, &[[0, 0, 2, 2], [50, 50, 0, 0]]);
         let outcome = options::<Crisp>(&[]).test(&site, &site.candidates[0], &[Copies::Counted(1); 2]);
-        // One haploid pool has it and one does not: the odds are ((1 - e) / e)^4 × 1/2 × 1/2.
-        assert!((outcome.quality - 81.87).abs() < 0.01, "{outcome:?}");
+        // One haploid pool has it and one does not: the odds are ((1 - e) / e)^4 × 1/2 × 1/2,
+        // and those of the prior 0.0015 / 0.9985.
+        assert!((outcome.quality - 53.64).abs() < 0.01, "{outcome:?}");
         assert_eq!(outcome.copies, Some(vec![1, 0]));
     }
 }

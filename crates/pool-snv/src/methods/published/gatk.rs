@@ -3,7 +3,7 @@
 
 use clap::Args;
 
-use super::{Outcome, Test, count_likelihoods, likeliest, share, tails};
+use super::{Outcome, Test, count_likelihoods, harmonic, likeliest, share, tails};
 use crate::{
     model::population::Copies,
     site::{self, Candidate, Change, Class, Site},
@@ -18,11 +18,11 @@ const NEGLIGIBLE: f64 = 1e-25;
 #[command(next_help_heading = "Options of --method gatk-ug")]
 pub struct Gatk {
     /// The prior of an SNV with K copies is this over K
-    #[arg(long, value_name = "THETA", default_value_t = 1e-3, value_parser = share, hide_short_help = true)]
+    #[arg(long, value_name = "P", default_value_t = 1e-3, value_parser = share, hide_short_help = true)]
     gatk_heterozygosity: f64,
 
     /// The same for indels
-    #[arg(long, value_name = "THETA", default_value_t = 1.25e-4, value_parser = share, hide_short_help = true)]
+    #[arg(long, value_name = "P", default_value_t = 1.25e-4, value_parser = share, hide_short_help = true)]
     gatk_indel_heterozygosity: f64,
 
     /// Least QUAL of a call
@@ -95,8 +95,7 @@ impl Test for Gatk {
                     + (theta / count as f64).ln()
             },
         );
-        let absent =
-            (1.0 - theta * (1..=chromosomes).map(|count| 1.0 / count as f64).sum::<f64>()).max(1e-9).ln();
+        let absent = (1.0 - theta * harmonic(chromosomes)).max(1e-9).ln();
         let outcome = Outcome::new(absent - tails::log_sum(present.chain([absent])), true);
         Outcome { copies: Some(copies), ..outcome }.confident_at(self.gatk_confidence.into())
     }

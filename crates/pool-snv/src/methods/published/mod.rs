@@ -15,7 +15,7 @@ use crate::{
         curve::{self, Term},
         population::Copies,
     },
-    site::{self, Candidate, Class, Count, Reason, Site},
+    site::{self, Candidate, Class, Count, Site},
 };
 
 const HIGHEST_QUALITY: f64 = 9999.0;
@@ -63,7 +63,7 @@ impl Method for Published {
     fn judge(&self, site: &Site, candidate: &Candidate) -> Option<Verdict> {
         let ploidies = &self.karyotypes[site.karyotype];
         let Outcome { quality, filter, copies } = self.test.test(site, candidate, ploidies);
-        if filter == Some(Filter::LowQual) && candidate.reason != Reason::Given {
+        if filter == Some(Filter::LowQual) && !candidate.reason.is_given() {
             return None;
         }
         let pools = site.pools().zip(ploidies).enumerate().map(|(pool, (counts, ploidy))| {
@@ -107,6 +107,11 @@ fn count_likelihoods(
     });
     let terms: Vec<_> = terms.collect();
     (0..=ploidy).map(|count| curve::height(&terms, f64::from(count) / f64::from(ploidy.max(1)))).collect()
+}
+
+/// `1 + 1/2 + … + 1/count`.
+fn harmonic(count: u64) -> f64 {
+    statrs::function::harmonic::harmonic(count)
 }
 
 /// The index of the highest value.

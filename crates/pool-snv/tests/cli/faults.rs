@@ -1,0 +1,65 @@
+//! Inputs that do not fit stop the run with their cause.
+
+use crate::world::World;
+
+fn world() -> World {
+    let mut world = World::new(2);
+    world.cover("c", 0..2000, 10, |_| Vec::new());
+    world
+}
+
+#[test]
+fn bad_alignments_leave_no_output() {
+    let mut world = world();
+    world.fails("(grep ^@ in.sam; grep -v ^@ in.sam | sort -k4,4nr) | call -o out.vcf", 1, "not sorted");
+    world.fails("head -c 30000 in.sam > cut.sam; call cut.sam -o out.vcf", 1, "cut off");
+    world.fails("sed 's/RG:Z:p1/RG:Z:other/' in.sam | call -o out.vcf", 1, "its pool is unknown");
+    world.fails("call in.sam ./in.sam -o out.vcf", 2, "given twice");
+    world.fails(
+        "mkdir a; grep -v ^@RG in.sam | tee a/p.sam > p.sam; call a/p.sam p.sam",
+        1,
+        "both be pool 'p'",
+    );
+    assert!(!world.lines("ls -A").concat().contains("out.vcf"));
+}
+
+#[test]
+fn another_reference_is_refused() {
+    let mut world = world();
+    world.fails("sed 's/LN:6000/LN:6001/' in.sam | call", 1, "6001 bases");
+    world.fails("tr ACGT CGTA < ref.fa > other.fa; \"$TOOL\" -r other.fa in.sam", 1, "not the reference");
+    world.fails("tail -n 2 ref.fa > other.fa; \"$TOOL\" -r other.fa in.sam", 1, "'c'");
+}
+
+#[test]
+fn a_sheet_must_fit_the_input() {
+    let mut world = world();
+    for (rows, cause) in [
+        ("p0,4,\nabsent,4,", "line 3: pool 'absent' is not in the input"),
+        ("p0,4,chrX", "no contig is named 'chrX'"),
+        ("p0,2.5,", "a whole number"),
+        ("p0,4,\np0,6,", "another ploidy"),
+    ] {
+        world.write("sheet.csv", &format!("pool,ploidy,contig\n{rows}\n"));
+        world.fails("call --sheet sheet.csv in.sam", 1, cause);
+    }
+}
+
+#[test]
+fn options_must_fit_each_other() {
+    let mut world = world();
+    world.fails("call --method crisp in.sam", 2, "needs the ploidy of pool 'p0'");
+    world.fails("call --method lofreq --model m in.sam", 2, "default method only");
+    world.fails("call --model in.sam in.sam", 1, "pool-snv model");
+    world.fails("call train --quiet in.sam > m; head -c 500 m > cut; call --model cut in.sam", 1, "cut off");
+    world.write(
+        "sites.vcf",
+        "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\nc\t3001\t.\tG\tT\t.\t.\t.\n",
+    );
+    world.fails("call --sites sites.vcf in.sam", 1, "REF is not the reference's A");
+}
+
+#[test]
+fn a_header_without_reads_gives_a_header_without_calls() {
+    assert!(World::new(2).calls("--ploidy 4").is_empty());
+}

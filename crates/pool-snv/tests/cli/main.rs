@@ -1,0 +1,6 @@
+//! The `pool-snv` binary on small made-up pools.
+
+mod calls;
+mod faults;
+mod invariants;
+mod world;
