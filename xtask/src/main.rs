@@ -1,5 +1,6 @@
 //! The demo, the end-to-end checks, the benchmarks and the papers' studies.
 
+mod amplicons;
 mod bench;
 mod demo;
 mod dist;
@@ -50,6 +51,8 @@ enum Task {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Make an amplicon panel with PCR errors and rare variants
+    Amplicons(amplicons::Panel),
     #[command(flatten)]
     DemoStep(demo::Step),
 }
@@ -107,6 +110,7 @@ fn main() -> std::process::ExitCode {
         Task::Demo { keep } => demo::run(keep.as_deref()),
         Task::Paper(study) => study.run(),
         Task::Dist { out } => dist::run(out.as_deref()),
+        Task::Amplicons(panel) => panel.write(),
         Task::DemoStep(step) => step.run(),
         Task::E2e(suite) => e2e::run(&suite),
         Task::Bench { suite, seed } => bench::run(&suite, seed),

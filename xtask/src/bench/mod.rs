@@ -3,6 +3,7 @@
 mod evaluation;
 mod mapq;
 mod merging;
+mod pools;
 mod usage;
 
 use anyhow::Result;
@@ -18,6 +19,7 @@ const AREAS: &[(&str, Area)] = &[
     ("merging", merging::time),
     ("mapq", mapq::time),
     ("mapq-index", mapq::time_whole_genome),
+    ("pools", pools::time),
     ("evaluation", evaluation::time),
 ];
 

@@ -8,6 +8,7 @@ mod formats;
 mod install;
 mod mapq;
 mod nextflow;
+mod pools;
 
 use std::{fmt::Debug, time::Instant};
 
@@ -27,6 +28,7 @@ const AREAS: &[(&str, Area)] = &[
     ("install", install::check),
     // One line an area.
     ("evaluation", evaluation::check),
+    ("pools", pools::check),
 ];
 
 /// Prints each check as it is made, and counts them.
