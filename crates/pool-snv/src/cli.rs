@@ -78,7 +78,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "F", default_value_t = 0.005, value_parser = frequency)]
     pub min_frequency: f64,
 
-    /// Leave out reads below this MAPQ [default: 5, or the published method's]
+    /// Leave out reads below this MAPQ [default: 1, or the published method's]
     #[arg(long, value_name = "Q")]
     pub min_mapq: Option<u8>,
 
@@ -144,7 +144,7 @@ impl MethodName {
     /// The least MAPQ and base quality that the method uses by default.
     pub fn least_qualities(self) -> (u8, u8) {
         match self {
-            Self::Joint => (5, 6),
+            Self::Joint => (1, 6),
             Self::Crisp => (20, 10),
             Self::Snver => (20, 17),
             Self::Lofreq => (1, 6),

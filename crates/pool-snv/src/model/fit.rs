@@ -13,7 +13,8 @@ use super::{
     },
 };
 
-const ROUNDS: usize = 8;
+/// An allele private to one pool must stay possible, however alike the pools usually are.
+const LEAST_KINSHIP: f64 = 1e-3;
 /// Above this, collapsed copies could pass for most of the alleles.
 const MOST_PARALOGS: f64 = 0.1;
 /// The shapes tried for each family of errors. A heavier tail of substitution errors would look like
@@ -51,9 +52,9 @@ impl Tally {
 }
 
 /// Improves `priors`. The sample was drawn from this many `positions`.
-pub fn improve(priors: &mut Priors, examples: &[Example], positions: f64) {
+pub fn improve(priors: &mut Priors, examples: &[Example], positions: f64, rounds: usize) {
     fit_backgrounds(priors, examples);
-    (0..ROUNDS).for_each(|_| fit_chances(priors, examples, positions));
+    (0..rounds).for_each(|_| fit_chances(priors, examples, positions));
 }
 
 fn fit_chances(priors: &mut Priors, examples: &[Example], positions: f64) {
@@ -111,7 +112,7 @@ fn fit_chances(priors: &mut Priors, examples: &[Example], positions: f64) {
     // Rare alleles are confounded with errors, so the data move their bands less.
     priors.bands =
         std::array::from_fn(|band| bands[band].rate(1.0, if band < RARE_BANDS { 30.0 } else { 3.0 }));
-    priors.kinship = shares(kinship, USUAL_KINSHIP, 10.0);
+    priors.kinship = shares(kinship, USUAL_KINSHIP, 2.0).map(|share| share.max(LEAST_KINSHIP));
     priors.linkage = shares(linkage, USUAL_LINKAGE, 30.0);
     priors.paralogs = paralogs.rate(USUAL_PARALOGS, 3.0).min(MOST_PARALOGS);
 }

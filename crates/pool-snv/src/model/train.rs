@@ -16,6 +16,8 @@ use crate::site::{self, Candidate, Change, Reason, Site, Strand};
 const IMBALANCES: [f64; 4] = [0.2, 0.35, 0.55, 0.85];
 /// Bounds the work of choosing, in alleles times pools.
 const IMBALANCE_EFFORT: usize = 1500;
+/// Rounds of EM before and after the imbalance is chosen. How much pools differ converges slowly.
+const ROUNDS: [usize; 2] = [6, 24];
 const ALLELES_PER_TASK: usize = 128;
 
 /// What training looks at.
@@ -46,13 +48,13 @@ pub fn train(sample: &Sample<'_>, threads: usize) -> Model {
         chromosomes: Copies::total(&sample.karyotypes[0]),
     };
     let mut examples = weigh(&model, &alleles, sample.karyotypes, threads);
-    fit::improve(&mut model.priors, &examples, sample.positions);
+    fit::improve(&mut model.priors, &examples, sample.positions, ROUNDS[0]);
 
     let real: Vec<f64> = examples.iter().map(|example| chance_of_variant(&model.priors, example)).collect();
     model.mate_stutter = mate_stutter(&alleles, &real);
     model.imbalance = imbalance(&model, &alleles, &real, sample.karyotypes, threads);
     examples = weigh(&model, &alleles, sample.karyotypes, threads);
-    fit::improve(&mut model.priors, &examples, sample.positions);
+    fit::improve(&mut model.priors, &examples, sample.positions, ROUNDS[1]);
     model
 }
 
