@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use intensity_io::{
-    maths::lanes::{LANES, Lanes, Quad, brightest, dot, each, largest},
+    maths::lanes::{LANES, Lanes, Quad, brightest, dot, each},
+    optics::chastity,
     tile::{Role, Tile},
 };
 use multiversion::multiversion;
@@ -110,9 +111,7 @@ fn grade(calls: &Calls, graded: &mut [[[u32; LANES]; 2]]) {
 fn impure_cycles(light: &[Quad], visible: &[Lanes]) -> Lanes {
     let (mut impure, mut seen) = (Lanes::ZERO, Lanes::ZERO);
     for (light, &visible) in light.iter().zip(visible).take(FILTER_CYCLES) {
-        let (top, chosen) = (largest(light), brightest(light));
-        let second = largest(&each(|base| light[base] * (Lanes::ONE - chosen[base])));
-        impure += ((top + second) * LEAST_CHASTITY).at_least(top) * visible;
+        impure += Lanes::splat(LEAST_CHASTITY).at_least(chastity(light)) * visible;
         seen += visible;
     }
     // A cycle that failed for the whole tile does not count against a cluster, but never being seen does.

@@ -49,6 +49,19 @@ pub(crate) enum Command {
         input: Option<PathBuf>,
     },
 
+    /// Measure crosstalk, phasing, decay, T accumulation, purity and the light across each tile
+    ///
+    ///   intensity-io read run/ | intensity-io stats --html qc.html
+    #[command(verbatim_doc_comment)]
+    Stats {
+        /// A tile stream [default: stdin]
+        input: Option<PathBuf>,
+
+        /// Draw the measurements
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+    },
+
     /// Write a tile stream as Illumina's files, into the folder that -o names
     ///
     ///   intensity-io read table.tsv | intensity-io write --format int -o folder

@@ -6,11 +6,12 @@ pub mod optics;
 pub mod phix;
 mod read;
 mod simulate;
+mod stats;
 pub mod stream;
 pub mod tile;
 mod write;
 
-use std::io::Write;
+use std::{io::Write, path::Path};
 
 use anyhow::Result;
 use ngs_core::{
@@ -42,6 +43,7 @@ pub fn run(cli: Cli) -> Result<()> {
             tally.report(common)?;
             output.finish()
         }
+        Command::Stats { input, html } => measure(common, input.as_deref(), html.as_deref()),
         Command::Write { input, format, round } => {
             let path = common.output.as_deref().ok_or_else(|| usage_error("name a folder with -o"))?;
             let mut folder = write::Folder::new(path, format, round);
@@ -52,6 +54,22 @@ pub fn run(cli: Cli) -> Result<()> {
             folder.finish()
         }
     }
+}
+
+fn measure(common: &CommonArgs, input: Option<&Path>, html: Option<&Path>) -> Result<()> {
+    let run = stats::RunStats::of(stream::Reader::open(input)?, common.threads())?;
+    let (mut output, mut summary) = (common.create_output(Content::Text)?, Stats::default());
+    stats::write_table(&run, &mut output)?;
+    html.iter().try_for_each(|path| stats::write_html(&run, path))?;
+    summary
+        .set("tiles", run.tiles.len())
+        .set("clusters", run.tiles.iter().map(|tile| tile.clusters).sum::<usize>());
+    summary.set("phasing", run.mean(|read| read.phasing)).set("prephasing", run.mean(|read| read.prephasing));
+    summary
+        .set("decay", run.mean(|read| read.decay))
+        .set("t_accumulation", run.mean(|read| read.t_accumulation));
+    common.write_stats(summary.set("purity", run.mean(|read| read.purity)).detail("tiles", &run.tiles)?)?;
+    output.finish()
 }
 
 fn write_stream(

@@ -17,6 +17,8 @@ pub struct Genome {
     seed_length: usize,
     /// Where each seed's positions start.
     starts: Vec<u32>,
+    /// A bit for each seed that occurs at all, which rules out most of a foreign read at little cost.
+    occurs: Vec<u64>,
     positions: Vec<u32>,
 }
 
@@ -36,32 +38,37 @@ pub fn join(contigs: impl Iterator<Item = (String, Vec<u8>)>) -> Result<(Vec<u8>
 
 impl Genome {
     /// Indexes what [`join`] made.
-    pub fn new(codes: Vec<u8>) -> Self {
+    /// Each of `extra` bases in a seed makes the search faster, and misses a few more poor reads.
+    pub fn new(codes: Vec<u8>, extra: usize) -> Self {
         let stride = codes.len().div_ceil(MOST_SEEDS).max(1);
-        let seed_length = ((codes.len().max(1).ilog2() as usize).div_ceil(2) + 2).clamp(7, LONGEST_SEED);
+        let seed_length =
+            ((codes.len().max(1).ilog2() as usize).div_ceil(2) + 2 + extra).clamp(7, LONGEST_SEED);
         let indexed = || seeds(&codes, seed_length).filter(|(position, _)| position.is_multiple_of(stride));
         let mut starts = vec![0_u32; (1 << (2 * seed_length)) + 1];
         indexed().for_each(|(_, seed)| starts[seed] += 1);
         (1..starts.len()).for_each(|seed| starts[seed] += starts[seed - 1]);
         let mut positions = vec![0; starts[starts.len() - 1] as usize];
+        let mut occurs = vec![0; starts.len() / 64];
         for (position, seed) in indexed() {
+            occurs[seed / 64] |= 1 << (seed % 64);
             starts[seed] -= 1;
             positions[starts[seed] as usize] = position as u32;
         }
-        Self { codes, seed_length, starts, positions }
+        Self { codes, seed_length, starts, occurs, positions }
     }
 
     /// Replaces `found` with each start at which `read` shares a seed, once.
     pub fn candidates(&self, read: &[u8], found: &mut Vec<isize>) {
         found.clear();
-        for (offset, seed) in seeds(read, self.seed_length) {
+        let occurs = |&(_, seed): &(usize, usize)| self.occurs[seed / 64] >> (seed % 64) & 1 == 1;
+        seeds(read, self.seed_length).filter(occurs).for_each(|(offset, seed)| {
             let hits = &self.positions[self.starts[seed] as usize..self.starts[seed + 1] as usize];
             for start in hits.iter().take(MOST_HITS).map(|&hit| hit as isize - offset as isize) {
                 if found.last() != Some(&start) {
                     found.push(start);
                 }
             }
-        }
+        });
         found.sort_unstable();
         found.dedup();
     }
@@ -80,9 +87,9 @@ impl Genome {
 
 /// The start and value of each run of `length` known bases.
 fn seeds(codes: &[u8], length: usize) -> impl Iterator<Item = (usize, usize)> + '_ {
-    let (mut seed, mut known) = (0, 0);
+    let (mut seed, mut known, mask) = (0, 0, (1 << (2 * length)) - 1);
     codes.iter().enumerate().filter_map(move |(end, &code)| {
-        seed = (seed << 2 | usize::from(code & 3)) & ((1 << (2 * length)) - 1);
+        seed = (seed << 2 | usize::from(code & 3)) & mask;
         known = if code < UNKNOWN { known + 1 } else { 0 };
         (known >= length).then(|| (end + 1 - length, seed))
     })

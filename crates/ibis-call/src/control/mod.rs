@@ -67,13 +67,13 @@ impl Control {
 
     /// A control that can only flag reads, from what [`Self::spike_in`] gave.
     pub fn from_spike_in(codes: Vec<u8>) -> Self {
-        Self { name: String::new(), genome: Genome::new(codes), contigs: Vec::new(), kind: Kind::Linear }
+        Self { name: String::new(), genome: Genome::new(codes, 2), contigs: Vec::new(), kind: Kind::Linear }
     }
 
     fn new(name: &str, contigs: impl Iterator<Item = (String, Vec<u8>)>, kind: Kind) -> Result<Self> {
         let (codes, contigs) = genome::join(contigs).with_context(|| name.to_owned())?;
         ensure!(codes.iter().any(|&code| code != dna::UNKNOWN), "{name}: holds no bases");
-        Ok(Self { name: name.to_owned(), genome: Genome::new(codes), contigs, kind })
+        Ok(Self { name: name.to_owned(), genome: Genome::new(codes, 0), contigs, kind })
     }
 
     /// What a model keeps in order to flag control clusters.

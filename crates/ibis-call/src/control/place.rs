@@ -18,6 +18,7 @@ const DISTRUST: f32 = 0.15;
 const ADAPTERS: [&[u8]; 2] = [b"AGATCGGAAGAGC", b"CTGTCTCTTATAC"];
 /// Lists up to this long are tried barcode by barcode; longer ones go by seeds.
 const MOST_TRIED: usize = 4096;
+const MOST_COMPARISONS: usize = 500_000_000;
 
 /// What the control says that one cycle read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub struct Label {
 /// Places reads, reusing its buffers.
 pub struct Placer<'a> {
     control: &'a Control,
+    /// Whether to try every place, and not only those that share a seed with the read.
+    is_thorough: bool,
     /// The logarithm of the number of places that a read could take.
     places: f32,
     strand: Vec<u8>,
@@ -44,7 +47,21 @@ impl<'a> Placer<'a> {
         let Control { genome, contigs, kind, .. } = control;
         let places =
             (if *kind == Kind::Barcodes { contigs.len() } else { 2 * genome.codes.len() } as f32).ln();
-        Self { control, places, strand: Vec::new(), starts: Vec::new(), trial: Vec::new(), best: Vec::new() }
+        Self {
+            control,
+            is_thorough: false,
+            places,
+            strand: Vec::new(),
+            starts: Vec::new(),
+            trial: Vec::new(),
+            best: Vec::new(),
+        }
+    }
+
+    /// A placer for training on `bases` bases. If they are few, it can afford to find even the worst
+    /// reads, which teach the most.
+    pub fn for_training(control: &'a Control, bases: usize) -> Self {
+        Self { is_thorough: bases * control.genome.codes.len() <= MOST_COMPARISONS, ..Self::new(control) }
     }
 
     /// The labels of the read's first cycles, if it has one clear place on the control. `chance`
@@ -99,7 +116,12 @@ impl<'a> Placer<'a> {
             }));
         }
         if *kind != Kind::Barcodes {
-            genome.candidates(strand, &mut self.starts);
+            if self.is_thorough {
+                self.starts.clear();
+                self.starts.extend(0..genome.codes.len() as isize);
+            } else {
+                genome.candidates(strand, &mut self.starts);
+            }
             let least = strand.len() / 4 + 2 * strand.len().isqrt();
             return self.starts.retain(|&start| genome.matches(strand, start) >= least);
         }

@@ -52,15 +52,25 @@ impl Calibration {
             }
             pools.push(pool);
         }
-        let highest = phred::rounded(1.0 / (pools.iter().map(|pool| pool.calls).sum::<f64>() + 1.0), HIGHEST);
         let knots: Vec<[f64; 2]> = pools.iter().map(Pool::knot).collect();
         let mut floor = LOWEST;
-        let quality = |step: usize| {
-            floor = floor
-                .max((interpolate(&knots, phred::from_error(doubt_at(step))).round() as u8).min(highest));
+        let rising = |step: usize| {
+            floor = floor.max(interpolate(&knots, phred::from_error(doubt_at(step))).round() as u8);
             floor
         };
-        Self((0..STEPS).map(quality).collect())
+        let qualities: Vec<u8> = (0..STEPS).map(rising).collect();
+        // The lines guess where errors are rare, so promise no more than the best calls together have shown.
+        let is_shown = |&quality: &u8| {
+            let mut best = Pool::default();
+            steps
+                .iter()
+                .zip(&qualities)
+                .filter(|(_, own)| **own >= quality)
+                .for_each(|(step, _)| best.add(*step));
+            phred::rounded((best.wrong + 0.5) / best.calls, HIGHEST) >= quality
+        };
+        let highest = (LOWEST..=HIGHEST).rev().find(is_shown).unwrap_or(LOWEST);
+        Self(qualities.into_iter().map(|quality| quality.min(highest)).collect())
     }
 
     #[inline]

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::sample::Example;
 
-/// Features with a value for each base. The first is the base's log chance so far, the second its light.
+/// Features with a value for each base. The first is the base's log chance so far, and the next three
+/// are its light in this cycle, the last and the next.
 pub const CLUES: usize = 9;
 /// Features that the four bases share. The last is one.
 pub const CIRCUMSTANCES: usize = 10;
@@ -20,13 +21,20 @@ pub const FEATURES: usize = 4 * CLUES + CIRCUMSTANCES;
 /// The first clue is a base-two logarithm over this.
 pub const LOG_SCALE: f32 = 8.0;
 const HIDDEN: usize = 8;
+/// The values of the clues that are light.
+const LIGHTS: usize = 12;
 
 /// Where each layer's weights start: circumstances to hidden, hidden and one to the clues' weights,
 /// and each channel's light and one to each base.
 const GATES: usize = HIDDEN * CIRCUMSTANCES;
 const DIRECT: usize = GATES + CLUES * (HIDDEN + 1);
-const WEIGHTS: usize = DIRECT + 4 * 5;
+const WEIGHTS: usize = DIRECT + 4 * (LIGHTS + 1);
 
+/// With this many examples the hidden layer is about as free as the rest.
+const PLENTY: f32 = 30_000.0;
+const FEWEST_STEPS: usize = 600;
+const MOST_STEPS: usize = 3_000;
+const FIRST_RATE: f32 = 0.05;
 const BATCH_BLOCKS: usize = 16;
 /// A right call that was already this sure teaches little, so one in a few stands for the rest.
 const SURE: f32 = -10.0 / LOG_SCALE;
@@ -52,25 +60,17 @@ impl Network {
         start[..GATES].fill_with(|| rng.random_range(-0.5..0.5));
         start[GATES + HIDDEN] = LOG_SCALE;
         let (mut weights, mut drift, mut spread) = (start, [0.0; WEIGHTS], [0.0; WEIGHTS]);
-        let steps = (lessons.len() * 8 / BATCH_BLOCKS).clamp(600, 3000);
-        let pull = 10.0 / (lessons.len() * LANES).max(1) as f32;
+        let steps = (lessons.len() * 8 / BATCH_BLOCKS).clamp(FEWEST_STEPS, MOST_STEPS);
+        let pulls = pulls(lessons.len() * LANES);
         let mut upcoming = lessons.iter().cycle();
         for step in 0..steps {
             let mut slopes = [Lanes::ZERO; WEIGHTS];
             upcoming.by_ref().take(BATCH_BLOCKS).for_each(|lesson| add_slopes(&weights, lesson, &mut slopes));
-            let rate = 0.05 * (1.0 - step as f32 / steps as f32);
+            let rate = FIRST_RATE * (1.0 - step as f32 / steps as f32);
             let warmth = 1.0 - 0.99_f32.powi(step as i32 + 1);
             for index in 0..WEIGHTS {
                 let slope = slopes[index].sum() as f32 / (BATCH_BLOCKS * LANES) as f32;
-                let pull = pull
-                    * if index >= DIRECT {
-                        1.0
-                    } else if index >= GATES && (index - GATES) % (HIDDEN + 1) == HIDDEN {
-                        0.1
-                    } else {
-                        1.0
-                    };
-                let slope = slope + pull * (weights[index] - start[index]);
+                let slope = slope + pulls[index] * (weights[index] - start[index]);
                 drift[index] += 0.1 * (slope - drift[index]);
                 spread[index] += 0.01 * (slope * slope - spread[index]);
                 weights[index] -= rate * drift[index] / ((spread[index] / warmth).sqrt() + 1e-8);
@@ -90,6 +90,14 @@ impl Network {
         let weights = self.0.first_chunk().expect("checked when the model was loaded");
         softmax(&scores(weights, features, &hidden(weights, features)))
     }
+}
+
+/// How hard each weight is drawn to its start. With few examples only the linear part may move much.
+fn pulls(examples: usize) -> [f32; WEIGHTS] {
+    let share = 1.0 / examples.max(1) as f32;
+    let is_linear =
+        |index: usize| index >= DIRECT || (index >= GATES && (index - GATES) % (HIDDEN + 1) == HIDDEN);
+    std::array::from_fn(|index| if is_linear(index) { share } else { share * (1.0 + PLENTY * share).powi(2) })
 }
 
 fn lessons<'a>(examples: impl Iterator<Item = &'a Example<FEATURES>>, rng: &mut Rng) -> Vec<Lesson> {
@@ -116,7 +124,7 @@ fn clue(features: &Features, clue: usize) -> &Quad {
 
 #[inline(always)]
 fn weighted(values: &[Lanes], weights: &[f32]) -> Lanes {
-    let mut sum = values[0] * weights[0];
+    let (mut sum, weights) = (values[0] * weights[0], &weights[..values.len()]);
     for index in 1..values.len() {
         sum += values[index] * weights[index];
     }
@@ -135,7 +143,10 @@ fn hidden(weights: &[f32; WEIGHTS], features: &Features) -> [Lanes; HIDDEN] {
 #[inline(always)]
 fn scores(weights: &[f32; WEIGHTS], features: &Features, hidden: &[Lanes; HIDDEN]) -> Quad {
     let direct = &weights[DIRECT..];
-    let mut scores = each(|base| weighted(clue(features, 1), &direct[5 * base..]) + direct[5 * base + 4]);
+    let mut scores = [0, 1, 2, 3].map(|base| Lanes::splat(direct[base * (LIGHTS + 1) + LIGHTS]));
+    for (input, &light) in features[4..4 + LIGHTS].iter().enumerate() {
+        scores = each(|base| scores[base] + light * direct[base * (LIGHTS + 1) + input]);
+    }
     for index in 0..CLUES {
         let gate = &weights[GATES + index * (HIDDEN + 1)..];
         add_scaled(&mut scores, clue(features, index), weighted(hidden, gate) + gate[HIDDEN]);
@@ -160,9 +171,9 @@ fn add_slopes(weights: &[f32; WEIGHTS], lesson: &Lesson, slopes: &mut [Lanes; WE
     let hidden = hidden(weights, features);
     let chances = scaled(&softmax(&scores(weights, features, &hidden)), total(truth));
     let errors: Quad = each(|base| chances[base] - truth[base]);
-    for (slopes, &error) in slopes[DIRECT..].chunks_exact_mut(5).zip(&errors) {
-        slopes.iter_mut().zip(clue(features, 1)).for_each(|(slope, &light)| *slope += error * light);
-        slopes[4] += error;
+    for (slopes, &error) in slopes[DIRECT..].chunks_exact_mut(LIGHTS + 1).zip(&errors) {
+        slopes.iter_mut().zip(&features[4..4 + LIGHTS]).for_each(|(slope, &light)| *slope += error * light);
+        slopes[LIGHTS] += error;
     }
     let mut blame = [Lanes::ZERO; HIDDEN];
     for index in 0..CLUES {

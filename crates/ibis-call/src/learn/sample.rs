@@ -97,8 +97,10 @@ impl<'a> Sample<'a> {
         call: impl Fn(&Patch, &mut Observer<N>) + Sync,
     ) -> Option<Vec<Example<N>>> {
         let control = self.control?;
+        let bases = self.found.clusters * self.patches[0].tile.cycles.len();
         let by_patch = pipeline::map(self.threads, &self.patches, |patch| {
-            let (mut placer, mut reads, mut candidates) = (Placer::new(control), 0, Vec::new());
+            let (mut placer, mut reads, mut candidates) =
+                (Placer::for_training(control, bases), 0, Vec::new());
             call(patch, &mut |calls, features| {
                 if candidates.len() < MOST_EXAMPLES_A_PATCH {
                     reads += label_block(patch, calls, features, &mut placer, &mut candidates);

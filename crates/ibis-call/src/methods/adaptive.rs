@@ -107,13 +107,15 @@ impl Cluster {
 }
 
 #[inline(always)]
+fn log(chance: Lanes) -> Lanes {
+    (chance + 1e-9).log2() * (1.0 / LOG_SCALE)
+}
+
+#[inline(always)]
 fn features(decoded: &Decoded, cluster: &Cluster, cycle: usize) -> Features {
     let (block, chances) = (decoded.block, &decoded.chances[cycle]);
     let unit = Lanes::ONE / block.brightness[cycle];
-    let mut logs = *chances;
-    for log in &mut logs {
-        *log = (*log + 1e-9).log2() * (1.0 / LOG_SCALE);
-    }
+    let logs = [log(chances[0]), log(chances[1]), log(chances[2]), log(chances[3])];
     let light = block.light(cycle, 0);
     let spilt = each(|base| decoded.crowded[cycle][base] - light[base]);
     let mut features = [Lanes::ONE; FEATURES];
@@ -126,7 +128,7 @@ fn features(decoded: &Decoded, cluster: &Cluster, cycle: usize) -> Features {
         block.light(cycle, 1),
         block.signal(cycle, -1),
         block.signal(cycle, 1),
-        &block.background(cycle),
+        &block.background[cycle],
         &spilt,
     ];
     for (clue, light) in clues[1..].iter_mut().zip(lights) {

@@ -1,23 +1,33 @@
-//! What light to expect in each cycle, given the cycles before it and three bases.
+//! What light to expect in each cycle, given its context and two bases.
 
 use std::ops::Range;
 
 use intensity_io::maths::{
-    lanes::{Lanes, Quad, dot, each},
+    lanes::{Lanes, Quad, dot, each, scaled},
     regression::Moments,
 };
 use multiversion::multiversion;
 use nalgebra::{DMatrix, Matrix4};
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, HISTORY};
+use super::block::{Block, CONTEXT};
 
-/// The history, then the previous, the present and the next base, each times the brightness.
-const INPUTS: usize = HISTORY + 12;
-const PRESENT: usize = HISTORY + 4;
+/// The regressors are the context, a constant, and then the previous and the present base, each
+/// times the brightness.
+const PREVIOUS: usize = 4 * CONTEXT + 1;
+const PRESENT: usize = PREVIOUS + 4;
+const INPUTS: usize = PRESENT + 4;
 
-/// The regressors, the light, and for the present base its chances; all but those are weighted.
-pub type Row = [Lanes; INPUTS + 4];
+/// Cycles share their estimates until about this many clusters stand behind each.
+const SHARED_CLUSTERS: f64 = 4_000.0;
+/// What the prior counts for against the cycles around one, and those against the cycle itself, in clusters.
+const PRIOR_WEIGHT: f64 = 3.0;
+const SHARED_WEIGHT: f64 = 200.0;
+/// What the noise of all bases counts for against that of one.
+const POOLED_WEIGHT: f64 = 500.0;
+
+/// The regressors and the light, times the example's weight.
+type Row = [Lanes; INPUTS + 4];
 
 /// One cycle's linear model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,10 +41,9 @@ pub struct Emission {
 }
 
 /// The examples of one cycle.
-#[derive(Clone, Default)]
 pub struct Examples {
     rows: Vec<Row>,
-    /// The chances of each base, and the weighted brightness; zero where nothing was seen.
+    /// One for the called base, and the weighted brightness; zero where nothing was seen.
     calls: Vec<(Quad, Lanes)>,
 }
 
@@ -48,9 +57,14 @@ impl Default for Emission {
 }
 
 impl Emission {
-    /// The light of each base as the previous (0), present (1) or next (2) one.
-    pub fn bases(&self, tap: usize) -> Matrix4<f32> {
-        Matrix4::from_fn(|channel, base| self.weights[HISTORY + 4 * tap + base][channel])
+    /// The light that each base gives in the cycle after its own.
+    pub fn previous(&self) -> Matrix4<f32> {
+        Matrix4::from_fn(|channel, base| self.weights[PREVIOUS + base][channel])
+    }
+
+    /// The light that each base gives in its own cycle.
+    pub fn present(&self) -> Matrix4<f32> {
+        Matrix4::from_fn(|channel, base| self.weights[PRESENT + base][channel])
     }
 
     /// The mean variance of a channel.
@@ -68,26 +82,29 @@ impl Emission {
 pub fn add_examples(block: &Block, chances: &[Quad], noisiness: Lanes, examples: &mut [Examples]) {
     let weight = Lanes::ONE / noisiness.map(f32::sqrt);
     for (cycle, examples) in examples.iter_mut().enumerate() {
-        let mut row = [Lanes::ZERO; INPUTS + 4];
-        row[..HISTORY].copy_from_slice(&block.history(cycle));
-        for (tap, offset) in [-1, 0, 1].into_iter().enumerate() {
-            row[HISTORY + 4 * tap..][..4].copy_from_slice(block.signal(cycle, offset));
-        }
-        row[INPUTS..].copy_from_slice(block.light(cycle, 0));
         let visible = block.visible[cycle];
-        examples.rows.push(each(|column| row[column] * (weight * visible)));
+        let mut row = [weight * visible; INPUTS + 4];
+        let bases_and_light = [block.signal(cycle, -1), block.signal(cycle, 0), block.light(cycle, 0)];
+        let (context, rest) = row.split_at_mut(PREVIOUS);
+        for (to, from) in context.as_chunks_mut().0.iter_mut().zip(block.context(cycle)) {
+            *to = scaled(from, weight * visible);
+        }
+        for (to, from) in rest.as_chunks_mut().0.iter_mut().zip(bases_and_light) {
+            *to = scaled(from, weight * visible);
+        }
+        examples.rows.push(row);
         examples.calls.push((each(|base| chances[cycle][base] * visible), block.brightness[cycle] * weight));
     }
 }
 
 /// Fits each cycle, leaning on the cycles around it in its read, which in turn lean on `prior`.
 pub fn fit(examples: &[Examples], reads: &[Range<usize>], prior: &[Emission]) -> Vec<Emission> {
-    let moments: Vec<Moments> = examples.iter().map(Examples::moments).collect();
+    let moments: Vec<Moments> = examples.iter().map(|examples| Moments::of(&examples.rows)).collect();
     let priors: Vec<DMatrix<f64>> = prior.iter().map(Emission::matrix).collect();
     let mut fitted = prior.to_vec();
     for read in reads {
         let clusters = examples[read.start].rows.len() as f64 * 8.0;
-        let memory = (1.0 - clusters / 4000.0).clamp(0.6, 0.99);
+        let memory = (1.0 - clusters / SHARED_CLUSTERS).clamp(0.6, 0.99);
         // What is shared between cycles is each one's departure from its prior.
         let departures = read.clone().map(|cycle| {
             let mut sums = moments[cycle].0.rows(0, INPUTS).into_owned();
@@ -97,8 +114,8 @@ pub fn fit(examples: &[Examples], reads: &[Range<usize>], prior: &[Emission]) ->
         });
         let mut scatters = Vec::new();
         for (cycle, shared) in read.clone().zip(smoothed(departures.collect(), memory)) {
-            let shared = Moments(shared).solve(&DMatrix::zeros(INPUTS, 4), |_| 10.0) + &priors[cycle];
-            let weights = moments[cycle].solve(&shared, |_| 200.0);
+            let shared = Moments(shared).solve(&DMatrix::zeros(INPUTS, 4), |_| PRIOR_WEIGHT) + &priors[cycle];
+            let weights = moments[cycle].solve(&shared, |_| SHARED_WEIGHT);
             fitted[cycle].weights =
                 std::array::from_fn(|input| [0, 1, 2, 3].map(|to| weights[(input, to)] as f32));
             let sums = scatter(&examples[cycle], &fitted[cycle]);
@@ -114,28 +131,9 @@ pub fn fit(examples: &[Examples], reads: &[Range<usize>], prior: &[Emission]) ->
 }
 
 impl Examples {
-    fn moments(&self) -> Moments {
-        let Moments(mut sums) = Moments::of(&self.rows);
-        // A base is one of the four, not a blend: its doubt adds to its regressors' variance.
-        let doubt = doubt(&self.calls);
-        for (first, second) in (0..16).map(|entry| (entry / 4, entry % 4)) {
-            sums[(PRESENT + first, PRESENT + second)] += doubt[first][second].sum();
-        }
-        Moments(sums)
+    pub fn with_capacity(blocks: usize) -> Self {
+        Self { rows: Vec::with_capacity(blocks), calls: Vec::with_capacity(blocks) }
     }
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn doubt(calls: &[(Quad, Lanes)]) -> [Quad; 4] {
-    let mut sums = [[Lanes::ZERO; 4]; 4];
-    for (chances, brightness) in calls {
-        for (first, sums) in sums.iter_mut().enumerate() {
-            let weight = chances[first] * *brightness * *brightness;
-            sums[first] += weight;
-            sums.iter_mut().zip(chances).for_each(|(sum, &chance)| *sum -= weight * chance);
-        }
-    }
-    sums
 }
 
 /// For each present base, the 16 sums of products of the residuals, and then their count.
@@ -144,8 +142,8 @@ fn scatter(examples: &Examples, emission: &Emission) -> [[Lanes; 17]; 4] {
     let mut sums = [[Lanes::ZERO; 17]; 4];
     for (row, (chances, brightness)) in examples.rows.iter().zip(&examples.calls) {
         let mut rest: Quad = each(|channel| row[INPUTS + channel]);
-        for input in (0..PRESENT).chain(PRESENT + 4..INPUTS) {
-            rest = each(|channel| rest[channel] - row[input] * emission.weights[input][channel]);
+        for (&input, weights) in row[..PRESENT].iter().zip(&emission.weights) {
+            rest = each(|channel| rest[channel] - input * weights[channel]);
         }
         for (base, sums) in sums.iter_mut().enumerate() {
             let residual: Quad =
@@ -172,8 +170,8 @@ fn set_noise(emission: &mut Emission, own: &DMatrix<f64>, near: &DMatrix<f64>) {
     let pooled = lean(all.as_slice(), round, 20.0 + all[16] * 1e-3);
     let clusters = own.row(16).sum();
     for base in 0..4 {
-        let around = lean(near.column(base).as_slice(), pooled, 500.0);
-        emission.noise[base] = lean(own.column(base).as_slice(), around, 200.0).cast().into();
+        let around = lean(near.column(base).as_slice(), pooled, POOLED_WEIGHT);
+        emission.noise[base] = lean(own.column(base).as_slice(), around, SHARED_WEIGHT).cast().into();
         // Half the weight stays even, so that a rare variant of an amplicon can still be called.
         emission.composition[base] = (0.125 + 0.5 * (own[(16, base)] + 5.0) / (clusters + 20.0)) as f32;
     }

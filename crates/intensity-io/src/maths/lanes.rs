@@ -12,7 +12,7 @@ pub const LANES: usize = 8;
 const ROUNDER: f32 = 12_582_912.0;
 
 /// One number for each cluster of a block.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
 pub struct Lanes(pub [f32; LANES]);
 

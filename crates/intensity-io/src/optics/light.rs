@@ -1,7 +1,7 @@
 //! Intensities laid out for vector instructions.
 
 use crate::{
-    maths::lanes::{DARK, LANES, Lanes, Quad},
+    maths::lanes::{LANES, Lanes, Quad, brightest, each, largest},
     tile::Tile,
 };
 
@@ -18,7 +18,7 @@ pub struct Blocks {
 impl Blocks {
     /// Zero throughout.
     pub fn new(blocks: usize, cycles: usize) -> Self {
-        Self { cycles, quads: vec![DARK; blocks * cycles] }
+        Self { cycles, quads: bytemuck::zeroed_vec(blocks * cycles) }
     }
 
     /// The raw light of `clusters`, eight to a block. [`EMPTY`] lanes are dark.
@@ -74,6 +74,13 @@ impl Blocks {
         let (all, count) = (self.len(), count.min(self.len()));
         (0..count).map(move |nth| nth * all / count)
     }
+}
+
+/// The brightest channel's share of the brightest two: one for a pure cluster, a half for an even mix.
+#[inline(always)]
+pub fn chastity(corrected: &Quad) -> Lanes {
+    let (top, chosen) = (largest(corrected).max(Lanes::splat(1e-9)), brightest(corrected));
+    top / (top + largest(&each(|base| corrected[base] * (Lanes::ONE - chosen[base]))))
 }
 
 /// One for the clusters that were seen, and zero for those whose four channels are all zero.

@@ -15,7 +15,7 @@ use self::dephasing::Band;
 pub use self::{
     dephasing::Dephasing,
     fit::Crosstalk,
-    light::{Blocks, EMPTY, seen},
+    light::{Blocks, EMPTY, chastity, seen},
 };
 use crate::maths::lanes::{DARK, Lanes, Quad, each, transform};
 
