@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the tools beside their peers, on the same work in the same run.
 
+mod bases;
 mod evaluation;
 mod mapq;
 mod merging;
@@ -16,6 +17,7 @@ type Area = fn(&Shell, &mut Bench) -> Result<()>;
 /// Each runs in a folder of its name.
 const AREAS: &[(&str, Area)] = &[
     // One line an area.
+    ("bases", bases::time),
     ("merging", merging::time),
     ("mapq", mapq::time),
     ("mapq-index", mapq::time_whole_genome),

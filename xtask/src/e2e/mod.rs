@@ -2,6 +2,7 @@
 //!
 //! A missing program or data set is a failure, never a skip. Nothing here is timed.
 
+mod bases;
 mod docs;
 mod evaluation;
 mod formats;
@@ -27,6 +28,7 @@ const AREAS: &[(&str, Area)] = &[
     ("nextflow", nextflow::check),
     ("install", install::check),
     // One line an area.
+    ("bases", bases::check),
     ("evaluation", evaluation::check),
     ("pools", pools::check),
 ];

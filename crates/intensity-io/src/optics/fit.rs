@@ -51,7 +51,7 @@ impl Optics {
             dyes: vec![DARK; cycles],
         };
         let mut rows: Vec<Vec<Row>> = vec![Vec::with_capacity(SAMPLED_BLOCKS); cycles];
-        let mut steps = vec![[[Lanes::ZERO; 5]; 4]; self.reads.len()];
+        let mut steps = vec![[[Lanes::ZERO; 6]; 5]; self.reads.len()];
         for raw in light.sample(SAMPLED_BLOCKS).map(|block| light.block(block)) {
             correction.apply(raw, &mut block.corrected, &mut block.visible);
             predict(self, &blurs, raw, &mut block, &mut rows);
@@ -60,10 +60,10 @@ impl Optics {
         let moments: Vec<Moments> = rows.iter().map(|rows| Moments::of(rows)).collect();
         let mut refined = self.clone();
         for (read, sums) in refined.reads.iter_mut().zip(steps) {
-            let sums = Moments(DMatrix::from_fn(5, 5, |row, column| {
+            let sums = Moments(DMatrix::from_fn(6, 6, |row, column| {
                 sums.get(row).map_or(0.0, |row| row[column].sum())
             }));
-            let step = sums.solve(&DMatrix::zeros(4, 1), |_| 10.0);
+            let step = sums.solve(&DMatrix::zeros(5, 1), |_| 10.0);
             let rates = [&mut read.phasing, &mut read.prephasing, &mut read.t_accumulation];
             for (rate, step) in rates.into_iter().zip(&step) {
                 *rate = (*rate + *step as f32).clamp(0.0, MOST_DEPHASING);
@@ -123,20 +123,22 @@ fn predict(optics: &Optics, blurs: &[Band], raw: &[Quad], block: &mut Calls, row
     }
 }
 
-/// Adds to the normal equations of a Gauss-Newton step in each read's three rates and its scale.
+/// Adds to the normal equations of a Gauss-Newton step in each read's three rates. Two more
+/// unknowns, the scale and T's level, take up what the crosstalk's own fit has yet to.
 #[multiversion(targets("x86_64+avx2"))]
-fn add_dephasing(optics: &Optics, shown: &[Quad], block: &Calls, steps: &mut [[[Lanes; 5]; 4]]) {
+fn add_dephasing(optics: &Optics, shown: &[Quad], block: &Calls, steps: &mut [[[Lanes; 6]; 5]]) {
     let dyes = &block.dyes;
     for (read, sums) in optics.reads.iter().zip(steps) {
         let mut earlier_t = Lanes::ZERO;
         for cycle in read.cycles.start..read.cycles.end - 1 {
             let (now, age) = (&dyes[cycle], (cycle - read.cycles.start + 1) as f32);
             let before = if cycle > read.cycles.start { &dyes[cycle - 1] } else { &DARK };
-            let columns: [Quad; 5] = [
+            let columns: [Quad; 6] = [
                 centred(&each(|dye| (before[dye] - now[dye]) * age)),
                 centred(&each(|dye| (dyes[cycle + 1][dye] - now[dye]) * age)),
                 centred(&[Lanes::ZERO, Lanes::ZERO, Lanes::ZERO, earlier_t]),
                 centred(&scaled(now, Lanes::splat(age))),
+                centred(&[Lanes::ZERO, Lanes::ZERO, Lanes::ZERO, total(now)]),
                 each(|dye| shown[cycle][dye] - now[dye]),
             ];
             for (sums, row) in sums.iter_mut().zip(&columns) {

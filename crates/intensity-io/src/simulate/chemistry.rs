@@ -14,6 +14,8 @@ pub struct Chemistry {
     /// For each cycle, the glowing share of strands that are from `REACH` bases behind to `REACH` ahead.
     shares: Vec<[f32; 2 * REACH + 1]>,
     sticking: f32,
+    /// Stuck dye fades like the rest.
+    lasting: f32,
 }
 
 impl Chemistry {
@@ -30,7 +32,7 @@ impl Chemistry {
             });
             now
         });
-        Self { shares: shares.collect(), sticking: args.t_accumulation }
+        Self { shares: shares.collect(), sticking: args.t_accumulation, lasting: 1.0 - args.decay }
     }
 
     /// Adds the light of strands that read `codes`, which run `REACH` bases past the last cycle.
@@ -42,7 +44,7 @@ impl Chemistry {
             for (&code, share) in codes[first..].iter().zip(&shares[skipped..]) {
                 dyes[usize::from(code)] += share;
             }
-            (dyes[3], stuck) = (dyes[3] + stuck, stuck + self.sticking * dyes[3]);
+            (dyes[3], stuck) = (dyes[3] + stuck, (stuck + self.sticking * dyes[3]) * self.lasting);
             for (dye, spectrum) in dyes.iter().zip(&CROSSTALK) {
                 light.iter_mut().zip(spectrum).for_each(|(light, share)| *light += brightness * dye * share);
             }
