@@ -160,6 +160,8 @@ pub struct Candidate {
     pub linked_mismatches: f32,
     /// The length of a homopolymer beside it, whose slips could be mistaken for it.
     pub run_beside: usize,
+    /// Whether it lies by a homopolymer and another indel, where one haplotype has several spellings.
+    pub is_respellable: bool,
 }
 
 /// Counts of bases, or of indels, at one position.
@@ -247,6 +249,7 @@ pub mod examples {
             reason: Reason::Seen,
             linked_mismatches: 0.0,
             run_beside: 0,
+            is_respellable: false,
         };
         let mut site = Site { context: [3, 3, 0, 3, 3], candidates: vec![candidate], ..Site::default() };
         for pool in pools {

@@ -15,6 +15,9 @@ use crate::{
 
 /// Beyond this, what the model leaves out matters more than what it computes.
 const HIGHEST_QUALITY: f64 = 100.0;
+/// Reads fix a haplotype but not how it is split into alleles. Where aligners have a choice, this is
+/// roughly the chance that they split it otherwise than its history did.
+const MISSPELLED: f64 = 0.05;
 /// An allele that fails is still listed if it has this chance of being real.
 const LISTED_CHANCE: f64 = 0.2;
 
@@ -69,7 +72,7 @@ impl Joint {
 }
 
 /// Names the likeliest explanation other than a real allele.
-fn likeliest_error(posterior: &Posterior, change: &Change) -> Filter {
+fn likeliest_error(posterior: &Posterior, misspelled: f64, change: &Change) -> Filter {
     let shared = if matches!(change, Change::Indel(indel) if indel.is_in_repeat()) {
         Filter::Stutter
     } else {
@@ -83,6 +86,7 @@ fn likeliest_error(posterior: &Posterior, change: &Change) -> Filter {
     let others = [
         (shared, raised.iter().sum()),
         (Filter::Paralog, posterior.paralog),
+        (Filter::Misaligned, misspelled),
         (Filter::LowQual, ordinary.iter().sum()),
     ];
     artefacts.chain(others).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Filter::LowQual, |(filter, _)| filter)
@@ -96,13 +100,15 @@ impl Method for Joint {
         let traits = self.model.priors.traits(site, candidate, population.chromosomes);
         let posterior = self.model.priors.posterior(&traits, &likelihoods, spectrum);
 
-        let quality = phred::from_error(posterior.against() / posterior.total()).min(HIGHEST_QUALITY);
+        let misspelled = if candidate.is_respellable { MISSPELLED * posterior.variant } else { 0.0 };
+        let quality =
+            phred::from_error((posterior.against() + misspelled) / posterior.total()).min(HIGHEST_QUALITY);
         let passes = quality >= self.min_quality;
         let beats_ordinary_errors = posterior.variant > likelihoods.background[0];
         let is_listed = beats_ordinary_errors || posterior.variant >= LISTED_CHANCE * posterior.total();
         (passes || is_listed || candidate.reason.is_given()).then(|| Verdict {
             quality,
-            filter: (!passes).then(|| likeliest_error(&posterior, &candidate.change)),
+            filter: (!passes).then(|| likeliest_error(&posterior, misspelled, &candidate.change)),
             pools: self.estimates(site, &evidence, &branches[posterior.best_branch], passes),
         })
     }

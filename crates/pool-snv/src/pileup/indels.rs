@@ -1,13 +1,13 @@
 //! Chooses the indels worth weighing at each position.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use ngs_core::allele::Allele;
 
 use super::{
     LONGEST_INDEL, MOST_INDELS,
     reads::{Gap, Reads},
-    screen::{Depths, Excess, Shares},
+    screen::{DECISIVE_SCORE, Depths, Excess, Shares},
     sequence::Sequence,
 };
 use crate::site::{Indel, Reason};
@@ -18,6 +18,8 @@ const MOST_SEEN: usize = 8;
 const OUTNUMBERED: usize = 10;
 /// How far apart two such indels can be.
 pub const NEIGHBOURHOOD: usize = 30;
+/// Of the reads of some pool.
+const COMMON_SHARE: f32 = 0.1;
 const CONFIRMING_READS: usize = 3;
 /// A gap has only one place if shorter flanks than this tell where it is.
 const PLAIN_FLANK: usize = 10;
@@ -109,6 +111,16 @@ pub fn seen<'a>(reads: &'a Reads<'_>, sequence: &Sequence, depths: &Depths<'_>) 
         (position, variants)
     });
     distinct.collect()
+}
+
+/// The positions of the indels that many reads have, each with the end of its repeat.
+pub fn common(loci: &Loci<'_>) -> Vec<Range<usize>> {
+    let is_common = |excess: Excess| excess.score >= DECISIVE_SCORE && excess.share >= COMMON_SHARE;
+    let spans = loci.iter().filter_map(|(&position, variants)| {
+        let common = variants.iter().filter(|variant| variant.excess.is_some_and(is_common));
+        Some(position..position + 1 + common.map(|variant| variant.indel.run).max()?.min(NEIGHBOURHOOD))
+    });
+    spans.collect()
 }
 
 /// Whether one miscalled base turns the haplotype of one indel into that of another.

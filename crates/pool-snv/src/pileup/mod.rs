@@ -40,6 +40,8 @@ pub const CONTEXT: usize = REACH + 40;
 pub const LONGEST_INDEL: usize = 250;
 /// The most indels at one position.
 pub const MOST_INDELS: usize = ALLELES - 2;
+/// An allele this near a common indel, and by a homopolymer this long, may be misspelled.
+const RESPELLING: (usize, usize) = (8, 5);
 const REFERENCE_MARGIN: usize = REACH + 4 * LONGEST_INDEL;
 
 /// What every window of a run is read with.
@@ -80,6 +82,8 @@ pub struct Pileup<'a> {
     sequence: Sequence,
     reads: Reads<'a>,
     depths: Depths<'a>,
+    /// As [`indels::common`] gives them, once the indels are counted.
+    common_indels: Vec<Range<usize>>,
 }
 
 impl<'a> Pileup<'a> {
@@ -92,7 +96,7 @@ impl<'a> Pileup<'a> {
         let copies = &setup.karyotypes.sets[setup.karyotypes.of(contig)];
         let reads = Reads::new(window, &sequence, setup, copies)?;
         let depths = Depths::new(&reads, within_reach(&span), copies);
-        Ok(Self { setup, contig, span, sequence, reads, depths })
+        Ok(Self { setup, contig, span, sequence, reads, depths, common_indels: Vec::new() })
     }
 
     /// Counts the sites that stand out or were asked for. With `probing`, also surveys the rest.
@@ -139,7 +143,13 @@ impl<'a> Pileup<'a> {
             Change::Base(base) => self.sequence.run_beside_base(position, *base),
             Change::Indel(indel) => self.sequence.run_beside_gap(position, (-indel.growth()).max(0) as usize),
         };
-        Candidate { allele, change, reason, linked_mismatches: 0.0, run_beside }
+        let first = self.common_indels.partition_point(|indel| indel.start + REACH / 2 < position);
+        let mut nearby =
+            self.common_indels[first..].iter().take_while(|indel| indel.start <= position + RESPELLING.0);
+        let is_own = |indel: &Range<usize>| indel.start == position && matches!(change, Change::Indel(_));
+        let is_respellable = nearby.any(|indel| position < indel.end + RESPELLING.0 && !is_own(indel))
+            && self.sequence.run_beside_gap(position, 0) >= RESPELLING.1;
+        Candidate { allele, change, reason, linked_mismatches: 0.0, run_beside, is_respellable }
     }
 
     fn base_sites(&self, found: &[(usize, u8, Excess)]) -> Vec<Site> {
@@ -194,6 +204,7 @@ impl<'a> Pileup<'a> {
                 Reason::Given { is_seen: false },
             );
         }
+        self.common_indels = indels::common(&loci);
         let (sites, mut masks) = self.count_indels(&loci, counters);
         let sequence = &self.sequence;
         let confirmed = loci.iter().flat_map(|(&at, variants)| {
