@@ -52,7 +52,7 @@ pub struct RewriteArgs {
     pub aligner: Option<String>,
 
     /// What a read with two equal best places gets
-    #[arg(long, value_name = "RULE", default_value = "zero", ignore_case = true)]
+    #[arg(long, value_name = "RULE", default_value = "keep", ignore_case = true)]
     pub ties: Ties,
 
     #[command(flatten)]

@@ -94,7 +94,6 @@ fn rewrite(cli: &Cli) -> Result<()> {
     // Opened now, so that a bad path does not fail after hours of aligning.
     let output = common.create_output(format.content())?;
     let stored = cli.model.as_deref().map(|path| Model::load(path, Some(&genome))).transpose()?;
-    let repeats = cli.genome.repeats(&genome, threads)?;
     let mut source = Source::open(input, genome.read_options(&workers), &workers, args.aligner.is_some())?;
     let header = source.header().clone();
     let (locator, aligner) = (Locator::new(&genome, source.name(), &header)?, Aligner::of(&header));
@@ -103,6 +102,7 @@ fn rewrite(cli: &Cli) -> Result<()> {
     if let Some(model) = &model {
         aligner.check(source.name(), &model.aligner, "the model was trained for")?;
     }
+    let repeats = cli.genome.repeats(&genome, threads)?;
     if let Some(command) = &args.aligner {
         let sample = source.scan(|pass| Sample::of(pass, &locator, common.seed, threads))?;
         if !sample.is_empty() {

@@ -25,7 +25,9 @@ const EVEN_CHANCE: u8 = 3;
 /// What a read with two equal best places gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Ties {
-    /// 0, so that `-q 1` still means "no ties"
+    /// No more than the aligner gave it, and `-q 1` keeps the same reads as before
+    Keep,
+    /// 0, so that `-q 1` means "no ties" even for aligners that give them 1 or 3
     Zero,
     /// The true chance: 3 for two places, less for more
     Calibrated,
@@ -35,7 +37,12 @@ impl Ties {
     /// Applies the rule to the calibrated MAPQ `new`.
     #[inline]
     pub fn apply(self, old: u8, new: u8) -> u8 {
-        if self == Self::Zero && (old == 0 || new <= EVEN_CHANCE) { 0 } else { new }
+        match self {
+            Self::Keep | Self::Zero if old == 0 => 0,
+            Self::Keep if new <= EVEN_CHANCE => new.clamp(1, old),
+            Self::Zero if new <= EVEN_CHANCE => 0,
+            _ => new,
+        }
     }
 }
 
@@ -147,5 +154,19 @@ impl Model {
         ranked.retain(|(_, share)| *share > 0.0);
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         ranked
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_rule_treats_ties_as_it_says() {
+        let cases = [(0, 3), (0, 9), (1, 3), (3, 0), (60, 2), (5, 20)];
+        let under = |ties: Ties| cases.map(|(old, new)| ties.apply(old, new));
+        assert_eq!(under(Ties::Keep), [0, 0, 1, 1, 2, 20]);
+        assert_eq!(under(Ties::Zero), [0, 0, 0, 0, 0, 20]);
+        assert_eq!(under(Ties::Calibrated), [3, 9, 3, 0, 2, 20]);
     }
 }

@@ -6,6 +6,7 @@ mod truth;
 use anyhow::{Context, Result};
 use ngs_core::{
     align::{ReadOptions, Reader, Record},
+    cli::usage_error,
     io::Content,
     note,
     pipeline::Workers,
@@ -21,8 +22,10 @@ use crate::{
 };
 
 pub fn run(args: &EvalArgs, cli: &Cli) -> Result<()> {
-    let needs_genome = cli.genome.reference.is_some() || args.truth.is_none();
-    let genome = needs_genome.then(|| cli.genome.genome()).transpose()?;
+    if args.truth.is_none() && cli.genome.reference.is_none() {
+        return Err(usage_error("give --truth FILE or, for the reads of qtip-sim, -r FASTA"));
+    }
+    let genome = cli.genome.reference.is_some().then(|| cli.genome.genome()).transpose()?;
     let model = cli.model.as_deref().map(|path| Model::load(path, genome.as_ref())).transpose()?;
     let workers = Workers::new(cli.common.threads());
     let options = genome
@@ -36,7 +39,7 @@ pub fn run(args: &EvalArgs, cli: &Cli) -> Result<()> {
         let truth = Truth::read(path, reader.header(), &options)?;
         compare(reader, |record, contig| Ok((truth.origin(record)?.is_found_by(record, contig), 1.0)))?
     } else {
-        let locator = Locator::new(genome.as_ref().expect("it is needed"), &source, reader.header())?;
+        let locator = Locator::new(genome.as_ref().expect("checked above"), &source, reader.header())?;
         compare(reader, |record, contig| {
             let name = Name::parse(record.name()).with_context(|| {
                 format!(

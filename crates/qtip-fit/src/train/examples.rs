@@ -41,6 +41,8 @@ struct Part {
     /// Reads that were made as ends of pairs, and how many of them were aligned as such.
     ends: u64,
     paired_ends: u64,
+    /// Single reads that were aligned as ends of pairs.
+    joined: u64,
 }
 
 impl Tandem {
@@ -91,6 +93,11 @@ impl Tandem {
             "{source}: the tandem pairs were aligned as single reads; tell the aligner that its input is \
              interleaved (bwa mem -p, bowtie2 --interleaved -)"
         );
+        ensure!(
+            all.ends > 0 || all.joined == 0,
+            "{source}: single tandem reads were aligned as pairs; give the aligner its option for single \
+             reads (bowtie2 -U -)"
+        );
         let reads = all.reads;
         let (examples, facts) = all.in_order(columns.names().len());
         let aligner = if aligner.0.is_empty() { provenance.aligner } else { aligner };
@@ -125,6 +132,7 @@ impl Part {
         self.reads += 1;
         self.ends += u64::from(was_paired);
         self.paired_ends += u64::from(was_paired && is_paired);
+        self.joined += u64::from(!was_paired && is_paired);
         // An aligner that expects only pairs joins single reads at random.
         if was_paired != is_paired {
             return Ok(());
@@ -150,6 +158,7 @@ impl Part {
         self.reads += other.reads;
         self.ends += other.ends;
         self.paired_ends += other.paired_ends;
+        self.joined += other.joined;
     }
 
     /// Threaded aligners write in any order, which must not change the model.

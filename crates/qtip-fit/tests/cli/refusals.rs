@@ -1,6 +1,6 @@
 //! Bad input gets one line, exit 1 and no output.
 
-use crate::world::{WORLD, succeed};
+use crate::world::{WORLD, records, succeed, with_header};
 
 #[track_caller]
 fn assert_refused(arguments: &str, stdin: &str, cause: &str) {
@@ -49,6 +49,17 @@ fn reads_that_are_not_tandem_pairs() {
     let as_single = r#"awk -v OFS='\t' '!/^@/ { $2 = 0 } 1' tandem.sam"#;
     WORLD.write("single.sh", format!("cat >/dev/null; {as_single}"));
     assert_refused("-r ref.fa --aligner 'sh single.sh' in.sam", "", "bwa mem -p");
+}
+
+#[test]
+fn single_reads_aligned_as_pairs() {
+    let mut records = records(WORLD.read("tandem.sam"));
+    for record in &mut records {
+        let mut fields = Vec::from_iter(record[0].split('_'));
+        fields[2] = "0";
+        record[0] = fields.join("_");
+    }
+    assert_refused("train -r ref.fa", &with_header(&records), "bowtie2 -U");
 }
 
 #[test]

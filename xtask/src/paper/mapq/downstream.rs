@@ -16,7 +16,7 @@ const SAMPLES: [(&str, usize, Aligner); 3] = [
     ("diverged repeats", 7_900_001, Aligner::Bwa),
     ("diverged repeats", 7_900_001, Aligner::Bowtie2),
 ];
-const RULES: [&str; 3] = ["aligner", "zero", "calibrated"];
+const RULES: [&str; 4] = ["aligner", "keep", "zero", "calibrated"];
 const CALLERS: [(&str, &str); 3] = [
     ("bcftools", "bcftools mpileup -Ou -f ../ref.fa bam/*.bam | bcftools call -mv"),
     ("freebayes", "freebayes -f ../ref.fa bam/*.bam"),
@@ -66,8 +66,8 @@ fn call(shell: &Shell, aligner: Aligner) -> Result<Vec<Vec<String>>> {
     shell.once(&format!("samtools merge -u - {name}/*.bam | qtip-sim -r ref.fa | {command} > {name}.sam"))?;
     shell.run(&format!(
         "qtip-fit train -r ref.fa {name}.sam -o mapq.model
-         mkdir -p {{aligner,zero,calibrated}}/bam; cp {name}/* aligner/bam
-         for rule in zero calibrated; do for bam in bam/*.bam; do
+         mkdir -p {{aligner,keep,zero,calibrated}}/bam; cp {name}/* aligner/bam
+         for rule in keep zero calibrated; do for bam in bam/*.bam; do
              qtip-fit -r ref.fa --model mapq.model --ties $rule -l 1 aligner/$bam -o $rule/$bam
              samtools index $rule/$bam
          done; done"
