@@ -130,8 +130,8 @@ fn every_aligner(shell: &Shell, checks: &mut Checks) -> Result<()> {
     let (stem, bowtie2) = (reads.stem(), "bowtie2 --mapq-extra -x ref -U -");
     let importance = shell.run(&format!(
         "{bowtie2} < {stem}.fq > extra.sam
-         qtip-fit -r ref.fa --method qtip {few} --ties calibrated --aligner '{bowtie2}' extra.sam \
-             -o new.bam --stats /dev/stdout"
+         qtip-fit -r ref.fa --method qtip --tandem-reads 20000 --ties calibrated \
+             --aligner '{bowtie2}' extra.sam -o new.bam --stats /dev/stdout"
     ))?;
     checks.holds("--method qtip learns from the figures of --mapq-extra", importance.contains("ZT figure"));
     let score = mapq::score(shell, "extra.sam", "new.bam", &format!("{stem}.truth.tsv"))?;
