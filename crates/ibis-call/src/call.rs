@@ -8,7 +8,7 @@ use intensity_io::{
     tile::{Role, Tile},
 };
 use multiversion::multiversion;
-use ngs_core::dna::UNKNOWN;
+use ngs_core::{dna::UNKNOWN, phred};
 
 use crate::{
     control::{Control, Placer},
@@ -47,9 +47,16 @@ pub struct Called {
     pub clusters: Vec<(u32, Flags)>,
     /// For each, a code for every cycle and then a quality for every cycle.
     rows: Vec<u8>,
+    /// For each, the chances in every cycle, if they were asked for.
+    chances: Vec<[f32; 4]>,
 }
 
 impl Called {
+    /// The chances of the `nth` cluster's bases, scaled to agree with its qualities.
+    pub fn chances(&self, nth: usize) -> &[[f32; 4]] {
+        self.chances.chunks(self.tile.cycles.len()).nth(nth).unwrap_or_default()
+    }
+
     /// The codes and qualities of the `nth` cluster.
     pub fn row(&self, nth: usize) -> (&[u8], &[u8]) {
         let cycles = self.tile.cycles.len();
@@ -66,12 +73,14 @@ pub fn best(chances: &Quad, visible: Lanes) -> (Lanes, Lanes) {
 }
 
 /// Calls an area. Clusters that lie on `spike_in` are flagged.
-pub fn call(model: &Model, spike_in: Option<&Control>, area: &Area) -> Called {
+pub fn call(model: &Model, spike_in: Option<&Control>, area: &Area, keeps_chances: bool) -> Called {
     let (patch, layout) = (Patch::new(area, model.calibrations.len()), &area.tile.layout);
     let cycles = area.tile.cycles.len();
     let (mut clusters, mut rows) =
         (Vec::with_capacity(area.len()), Vec::with_capacity(2 * cycles * area.len()));
     let (mut placer, mut graded) = (spike_in.map(Placer::new), vec![[[0; LANES]; 2]; cycles]);
+    let mut chances = Vec::new();
+    let errors: [f32; 64] = std::array::from_fn(|quality| phred::to_error(quality as f64) as f32);
     let filtered = layout.structure.reads(Role::Template).next().unwrap_or(0..cycles);
     model.method.caller().call(&patch, &mut |calls| {
         grade(calls, &mut graded);
@@ -81,6 +90,18 @@ pub fn call(model: &Model, spike_in: Option<&Control>, area: &Area) -> Called {
             let (cluster, start) = (patch.clusters[calls.block * LANES + lane], rows.len());
             rows.extend(graded.iter().map(|[codes, _]| codes[lane] as u8));
             rows.extend(graded.iter().map(|[_, steps]| calibration.at(steps[lane] as usize)));
+            if keeps_chances {
+                let (codes, qualities) = rows[start..].split_at(cycles);
+                chances.extend(calls.chances.iter().zip(codes).zip(qualities).map(
+                    |((own, &code), &quality)| {
+                        calibrated(
+                            own.map(|chance| chance.0[lane]),
+                            code,
+                            errors[usize::from(quality) % errors.len()],
+                        )
+                    },
+                ));
+            }
             let is_control = placer.as_mut().is_some_and(|placer| {
                 layout.structure.reads(Role::Template).any(|read| {
                     let chances = &calls.chances[read.clone()];
@@ -93,7 +114,19 @@ pub fn call(model: &Model, spike_in: Option<&Control>, area: &Area) -> Called {
             clusters.push((cluster, Flags { has_passed, is_control }));
         }
     });
-    Called { tile: area.tile.clone(), ends_tile: area.is_last, clusters, rows }
+    Called { tile: area.tile.clone(), ends_tile: area.is_last, clusters, rows, chances }
+}
+
+/// Shares the `error` of the base `code` among the others, as the method's `own` chances do.
+fn calibrated(own: [f32; 4], code: u8, error: f32) -> [f32; 4] {
+    if code == UNKNOWN {
+        return [0.25; 4];
+    }
+    let others: [f32; 4] =
+        std::array::from_fn(|base| if base == usize::from(code) { 0.0 } else { own[base].max(1e-9) });
+    let mut chances = others.map(|chance| error * chance / others.iter().sum::<f32>());
+    chances[usize::from(code)] = 1.0 - error;
+    chances
 }
 
 /// For each cycle, the codes and the steps of the calibration's scale.

@@ -29,6 +29,10 @@ pub struct Cli {
     #[arg(long, value_name = "FILE", global = true)]
     pub(crate) html: Option<PathBuf>,
 
+    /// Keep the key and the clipped ends of flowgrams
+    #[arg(long)]
+    pub(crate) no_trim: bool,
+
     #[command(flatten)]
     pub(crate) train: TrainArgs,
 

@@ -5,7 +5,9 @@
 
 mod call;
 mod cli;
+mod codebook;
 mod control;
+mod flow;
 mod learn;
 mod methods;
 mod model;
@@ -14,7 +16,7 @@ mod report;
 mod signal;
 mod write;
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use intensity_io::{
@@ -23,7 +25,7 @@ use intensity_io::{
 };
 use ngs_core::{
     cli::{Progress, usage_error},
-    io::Content,
+    io::{Content, Input},
     note, pipeline,
 };
 
@@ -34,26 +36,33 @@ use self::{
     learn::sample::{self, FEWEST_READS},
     model::Model,
     patch::Area,
-    report::Tally,
+    report::{Tally, Training},
 };
 
 /// Runs the command.
 pub fn run(cli: Cli) -> Result<()> {
-    if let Some(Command::Train { input }) = &cli.command {
-        if cli.model.is_some() {
-            return Err(usage_error("`train` makes a model, and takes none"));
-        }
-        let (mut tiles, output) =
-            (Tiles::open(input.as_deref(), None)?, cli.common.create_output(Content::Binary)?);
+    if cli.command.is_some() && cli.model.is_some() {
+        return Err(usage_error("`train` makes a model, and takes none"));
+    }
+    cli.write.check(&cli.common)?;
+    let path = cli.command.as_ref().map_or(&cli.input, |Command::Train { input }| input);
+    let mut input = Input::open(path.as_deref())?.decompressed()?;
+    if intensity_io::flow::KIND.matches(input.peek(16)?) {
+        return flow::run(&cli, input);
+    }
+    if cli.train.method.is_for_flowgrams() {
+        return Err(usage_error("454 and pyrobayes call flowgrams, not tiles"));
+    }
+    if cli.command.is_some() {
+        let (mut tiles, output) = (Tiles::open(input, None)?, cli.common.create_output(Content::Binary)?);
         let (model, _) = train(&cli, &mut tiles)?;
         // Reading on notices a stream that is cut off, and lets the stage before this one finish.
         tiles.try_for_each(|tile| tile.map(drop))?;
-        report(&cli, &model, &Tally::default())?;
+        report(&cli, &model.training, &Tally::default())?;
         return model.save(output);
     }
-    cli.write.check(&cli.common)?;
     let model = cli.model.as_deref().map(Model::load).transpose()?;
-    let mut tiles = Tiles::open(cli.input.as_deref(), model.as_ref().map(|model| model.structure.clone()))?;
+    let mut tiles = Tiles::open(input, model.as_ref().map(|model| model.structure.clone()))?;
     let (model, first) = match model {
         Some(model) => (model, Vec::new()),
         None => train(&cli, &mut tiles)?,
@@ -63,10 +72,7 @@ pub fn run(cli: Cli) -> Result<()> {
 
 /// Trains on the first tiles, and returns them too.
 fn train(cli: &Cli, tiles: &mut Tiles) -> Result<(Model, Vec<Arc<Tile>>)> {
-    let control = match &cli.train.control {
-        Some(path) => Some(Control::open(path)?),
-        None => (!cli.train.no_control).then(Control::phix).transpose()?,
-    };
+    let control = open_control(cli)?;
     let mut first = Vec::new();
     while !sample::is_enough(&first) {
         let Some(tile) = tiles.next() else { break };
@@ -75,10 +81,22 @@ fn train(cli: &Cli, tiles: &mut Tiles) -> Result<(Model, Vec<Arc<Tile>>)> {
     ensure!(!first.is_empty(), "{}: holds no clusters to train on", tiles.reader.name());
     let model =
         Model::train(&first, cli.train.method, control.as_ref(), cli.common.threads(), cli.common.seed);
-    let found = &model.training.found;
+    tell_training(control, &model.training);
+    Ok((model, first))
+}
+
+fn open_control(cli: &Cli) -> Result<Option<Control>> {
+    match &cli.train.control {
+        Some(path) => Control::open(path).map(Some),
+        None => (!cli.train.no_control).then(Control::phix).transpose(),
+    }
+}
+
+fn tell_training(control: Option<Control>, training: &Training) {
+    let found = &training.found;
     let (reads, masked) = (found.control_reads, found.masked.len());
     let unchecked = "trained itself, and its qualities are not checked against known sequence";
-    match (control, model.training.error_percent()) {
+    match (control, training.error_percent()) {
         (Some(Control { name, .. }), Some(error)) => {
             note!(
                 "trained on {reads} reads of {name}: {error:.2}% of their bases wrong, {masked} positions masked"
@@ -89,7 +107,6 @@ fn train(cli: &Cli, tiles: &mut Tiles) -> Result<(Model, Vec<Arc<Tile>>)> {
         }
         (None, _) => note!("no control: {unchecked}"),
     }
-    Ok((model, first))
 }
 
 fn call_all(cli: &Cli, model: &Model, tiles: impl Iterator<Item = Result<Arc<Tile>>> + Send) -> Result<()> {
@@ -100,7 +117,7 @@ fn call_all(cli: &Cli, model: &Model, tiles: impl Iterator<Item = Result<Arc<Til
         Err(error) => vec![Err(error)],
     });
     let (progress, mut tally) = (Progress::new("clusters"), Tally::default());
-    let call = |area| Ok(call::call(model, spike_in.as_ref(), &area));
+    let call = |area| Ok(call::call(model, spike_in.as_ref(), &area, cli.write.needs_chances()));
     pipeline::run(cli.common.threads(), areas, call, |called| {
         progress.add(called.clusters.len());
         tally.add(&called, cli.html.is_some() || cli.common.stats.is_some());
@@ -112,13 +129,13 @@ fn call_all(cli: &Cli, model: &Model, tiles: impl Iterator<Item = Result<Arc<Til
         "called {clusters} clusters: {failed} fail the filter, {control} are control, {} left out",
         writer.dropped
     );
-    report(cli, model, &tally)?;
+    report(cli, &model.training, &tally)?;
     writer.finish()
 }
 
-fn report(cli: &Cli, model: &Model, tally: &Tally) -> Result<()> {
-    cli.common.write_stats(&report::stats(&model.training, tally)?)?;
-    cli.html.iter().try_for_each(|path| report::write_html(path, &model.training, tally))
+fn report(cli: &Cli, training: &Training, tally: &Tally) -> Result<()> {
+    cli.common.write_stats(&report::stats(training, tally)?)?;
+    cli.html.iter().try_for_each(|path| report::write_html(path, training, tally))
 }
 
 /// The tiles that hold clusters, which must all have one read structure.
@@ -128,8 +145,8 @@ struct Tiles {
 }
 
 impl Tiles {
-    fn open(path: Option<&Path>, structure: Option<ReadStructure>) -> Result<Self> {
-        Ok(Self { reader: stream::Reader::open(path)?, structure })
+    fn open(input: Input, structure: Option<ReadStructure>) -> Result<Self> {
+        Ok(Self { reader: stream::Reader::new(input)?, structure })
     }
 
     fn check(&mut self, tile: Tile) -> Result<Arc<Tile>> {

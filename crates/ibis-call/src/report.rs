@@ -14,7 +14,7 @@ use ngs_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    call::Called,
+    call::{Called, Flags},
     learn::{
         calibration::{Calibration, Outcome},
         sample::Found,
@@ -113,6 +113,15 @@ impl Tally {
                 .zip(self.qualities[cycle])
                 .for_each(|(sum, count)| *sum += u64::from(count));
         }
+    }
+
+    /// Counts a read that belongs to no tile.
+    pub fn add_read(&mut self, flags: Flags, qualities: &[u8]) {
+        self.clusters += 1;
+        self.failed += u64::from(!flags.has_passed);
+        self.control += u64::from(flags.is_control);
+        self.template.resize(QUALITIES, 0);
+        qualities.iter().for_each(|&quality| self.template[usize::from(quality) % QUALITIES] += 1);
     }
 
     fn promised_by_cycle(&self) -> Vec<f64> {

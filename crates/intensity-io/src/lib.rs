@@ -1,6 +1,8 @@
 //! Reads, simulates and inspects sequencer intensities, and owns the tile stream that carries them.
 
 mod cli;
+pub mod flow;
+mod image;
 pub mod maths;
 pub mod optics;
 pub mod phix;
@@ -16,7 +18,7 @@ use std::{io::Write, path::Path};
 use anyhow::Result;
 use ngs_core::{
     cli::{CommonArgs, Progress, Stats, usage_error},
-    io::Content,
+    io::{Content, Input, Output},
     note,
 };
 
@@ -28,8 +30,19 @@ pub fn run(cli: Cli) -> Result<()> {
     let common = &cli.common;
     let mut tally = Tally::new();
     match cli.command {
-        Command::Read(args) => write_stream(common, |sink| read::read(&args, common.threads(), sink)),
-        Command::Simulate(args) => write_stream(common, |sink| simulate::simulate(&args, common, sink)),
+        Command::Read(args) => match args.catalog()? {
+            found if found.flowgrams.is_empty() => {
+                write_stream(common, |sink| read::read(&args, found, common.threads(), sink))
+            }
+            found => {
+                let plates = read::flowgrams::plates(found.flowgrams);
+                finish_flowgrams(common, flow::write(common.create_output(Content::Binary)?, plates)?)
+            }
+        },
+        Command::Simulate(args) => match args.flow.flows {
+            None => write_stream(common, |sink| simulate::simulate(&args, common, sink)),
+            Some(flows) => finish_flowgrams(common, simulate::flows::simulate(&args, flows.into(), common)?),
+        },
         Command::List(args) => {
             let (ids, mut output) = (read::list(&args)?, common.create_output(Content::Text)?);
             ids.iter().try_for_each(|id| writeln!(output, "{}\t{}", id.lane, id.tile))?;
@@ -37,8 +50,13 @@ pub fn run(cli: Cli) -> Result<()> {
             output.finish()
         }
         Command::View { input } => {
-            let tiles = stream::Reader::open(input.as_deref())?;
+            let mut input = Input::open(input.as_deref())?.decompressed()?;
             let mut output = common.create_output(Content::Text)?;
+            if flow::KIND.matches(input.peek(16)?) {
+                let wells = flow::table::write(flow::plates(input)?, &mut output)?;
+                return finish_flowgrams(common, (output, wells));
+            }
+            let tiles = stream::Reader::new(input)?;
             write::view(tiles.inspect(|tile| tile.iter().for_each(|tile| tally.add(tile))), &mut output)?;
             tally.report(common)?;
             output.finish()
@@ -84,6 +102,12 @@ fn write_stream(
     })?;
     tally.report(common)?;
     writer.finish()
+}
+
+fn finish_flowgrams(common: &CommonArgs, (output, wells): (Output, usize)) -> Result<()> {
+    note!("{wells} flowgrams");
+    common.write_stats(Stats::default().set("wells", wells))?;
+    output.finish()
 }
 
 /// What has passed through.

@@ -4,6 +4,7 @@ mod bases;
 mod evaluation;
 mod mapq;
 mod merging;
+mod methods;
 mod pools;
 mod usage;
 
@@ -19,6 +20,7 @@ const AREAS: &[(&str, Area)] = &[
     // One line an area.
     ("bases", bases::time),
     ("merging", merging::time),
+    ("methods", methods::time),
     ("mapq", mapq::time),
     ("mapq-index", mapq::time_whole_genome),
     ("pools", pools::time),

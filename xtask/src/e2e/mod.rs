@@ -8,6 +8,7 @@ mod evaluation;
 mod formats;
 mod install;
 mod mapq;
+mod methods;
 mod nextflow;
 mod pools;
 
@@ -22,6 +23,7 @@ type Area = fn(&Shell, &mut Checks) -> Result<()>;
 /// Each runs in a folder of its name.
 const AREAS: &[(&str, Area)] = &[
     ("formats", formats::check),
+    ("methods", methods::check),
     ("mapq", mapq::check),
     ("mapq-full", mapq::check_all_targets),
     ("docs", docs::check),

@@ -1,5 +1,6 @@
 //! `cargo xtask paper`: the studies of the source papers, repeated with these tools.
 
+pub mod basecall;
 mod mapq;
 mod pools;
 
@@ -11,6 +12,8 @@ use ngs_core::plot::Chart;
 
 #[derive(Subcommand)]
 pub enum Study {
+    /// Every base-calling method, as in Ledergerber and Dessimoz (2011)
+    Basecall(basecall::Options),
     /// Pool size, depth and caller, as in Huang et al. (2015)
     Pools(pools::Options),
     /// RCA, RCE and overhead, as in Langmead's Qtip slides (2016), and the effect on variant calls
@@ -20,6 +23,7 @@ pub enum Study {
 impl Study {
     pub fn run(self) -> Result<()> {
         match self {
+            Self::Basecall(options) => basecall::run(&options),
             Self::Pools(options) => pools::run(&options),
             Self::Mapq(options) => mapq::run(&options),
         }

@@ -1,6 +1,7 @@
 //! Sequence that is known to be on the flow cell, and finding the reads that come from it.
 
 mod barcodes;
+mod gapped;
 mod genome;
 pub mod mask;
 mod place;
@@ -12,7 +13,10 @@ use intensity_io::phix;
 use ngs_core::{dna, io::Input, reference::Reference, table::text_input};
 
 use self::genome::Genome;
-pub use self::place::{Label, Placer};
+pub use self::{
+    gapped::{Step, Window},
+    place::{Label, Placer},
+};
 
 /// Reads may run over the point at which a circular genome was cut.
 const WRAP: usize = 600;

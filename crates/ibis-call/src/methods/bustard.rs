@@ -1,13 +1,16 @@
 //! Bustard, Illumina's caller: one crosstalk matrix, phasing and prephasing, decay, the brightest channel.
 
 use intensity_io::{
-    maths::lanes::{DARK, Lanes, Quad, each, largest, scaled},
-    optics::{Correction, Crosstalk, Optics},
+    maths::lanes::{Lanes, Quad, each, largest, scaled},
+    optics::{Crosstalk, Optics},
 };
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, outcomes};
+use super::{
+    Caller,
+    parts::{self, Corrected},
+};
 use crate::{
     call::Calls,
     learn::{calibration::Outcome, network::softmax, sample::Sample},
@@ -19,25 +22,13 @@ pub struct Bustard(Optics);
 
 impl Caller for Bustard {
     fn learn(sample: &mut Sample) -> (Self, Vec<Outcome>) {
-        let patch = &sample.patches[0];
-        let caller = Self(Optics::estimate(&patch.light(), &patch.tile.layout.structure, Crosstalk::Fixed));
-        let examples = sample.examples(|patch, observe| {
-            caller.call(patch, &mut |calls| observe(calls, &|cycle| calls.chances[cycle]))
-        });
-        (caller, outcomes(&examples.unwrap_or_default(), |_, chances| *chances))
+        parts::judged(Self(parts::estimate(sample, Crosstalk::Fixed)), sample)
     }
 
     fn call(&self, patch: &Patch, visit: &mut dyn FnMut(&Calls)) {
         let raw = patch.light();
-        let optics = if patch.can_adapt() { self.0.refined(&raw, Crosstalk::Fixed) } else { self.0.clone() };
-        let (mut correction, cycles) = (Correction::new(&optics), raw.cycles());
-        let (mut light, mut chances, mut visible) =
-            (vec![DARK; cycles], vec![DARK; cycles], vec![Lanes::ZERO; cycles]);
-        for block in 0..raw.len() {
-            correction.apply(raw.block(block), &mut light, &mut visible);
-            chances_of(&light, &mut chances);
-            visit(&Calls { block, chances: &chances, light: &light, visible: &visible });
-        }
+        let optics = parts::adapted(&self.0, patch, &raw, Crosstalk::Fixed);
+        Corrected::new(&optics, &raw).visit(|_, light, chances| chances_of(light, chances), visit);
     }
 
     fn is_whole(&self, cycles: usize, _: usize) -> bool {
@@ -47,7 +38,7 @@ impl Caller for Bustard {
 
 /// Takes the noise to be round, and as large as the channels that were not called show it nearby.
 #[multiversion(targets("x86_64+avx2"))]
-fn chances_of(light: &[Quad], chances: &mut [Quad]) {
+pub fn chances_of(light: &[Quad], chances: &mut [Quad]) {
     let (mut brightness, mut variance) = (Lanes::ZERO, Lanes::ZERO);
     for (cycle, (light, chances)) in light.iter().zip(chances).enumerate() {
         let (top, rate) = (largest(light), (1.0 / (cycle + 1) as f32).max(0.1));

@@ -1,13 +1,27 @@
 //! The ways to call bases. A new one is a module with a [`Caller`], and a line in each list below.
 
 mod adaptive;
+mod alta_cyclic;
 mod bustard;
+mod generative;
+mod ibis;
+mod parts;
+mod rolexa;
+mod serial;
 
 use clap::ValueEnum;
 use intensity_io::maths::lanes::{LANES, Lanes, Quad};
 use serde::{Deserialize, Serialize};
 
-use self::{adaptive::Adaptive, bustard::Bustard};
+use self::{
+    adaptive::Adaptive,
+    alta_cyclic::AltaCyclic,
+    bustard::Bustard,
+    generative::{AYB, BAYESCALL, Generative, NAIVE_BAYESCALL, SERAPHIM},
+    ibis::Ibis,
+    rolexa::Rolexa,
+    serial::{Bing, Swift},
+};
 use crate::{
     call::{Calls, best},
     learn::{
@@ -39,6 +53,31 @@ pub enum Method {
     Adaptive,
     /// Illumina's: undoes crosstalk, phasing and decay, and takes the brightest channel
     Bustard,
+    /// A grid search for phasing, crosstalk by cycle, and an SVM a cycle on four values
+    AltaCyclic,
+    /// Crosstalk by cycle, binomial dephasing, a Lowess of the light, a Gaussian mixture
+    Rolexa,
+    /// Serial corrections; mixed clusters fail the filter
+    Swift,
+    /// A generative model by cycle, with decay and residue, fitted without labels
+    Bayescall,
+    /// BayesCall's model, decoded one base at a time
+    NaiveBayescall,
+    /// A parametric model with each cluster's amplification
+    Seraphim,
+    /// An SVM a cycle on the raw previous, current and next cycle
+    Ibis,
+    /// Ibis with a closer solution and calibrated decision values
+    Freeibis,
+    /// A linear model of all cycles with noise covariance, fitted without labels
+    Ayb,
+    /// Crosstalk and phasing corrections; with `intensity-io read --pixels`, calls each pixel
+    Bing,
+    /// For flowgrams, 454's: scales by the key, undoes slippage, and rounds with a prior
+    #[value(name = "454")]
+    Roche,
+    /// For flowgrams: the prior and the values of each length as the control shows them
+    Pyrobayes,
 }
 
 /// A caller as a model file holds it. Variants are stored by number, so new ones go last.
@@ -46,13 +85,38 @@ pub enum Method {
 pub enum Trained {
     Adaptive(Adaptive),
     Bustard(Bustard),
+    AltaCyclic(AltaCyclic),
+    Rolexa(Rolexa),
+    Swift(Swift),
+    Bayescall(Generative<BAYESCALL>),
+    NaiveBayescall(Generative<NAIVE_BAYESCALL>),
+    Seraphim(Generative<SERAPHIM>),
+    Ibis(Ibis<false>),
+    Freeibis(Ibis<true>),
+    Ayb(Generative<AYB>),
+    Bing(Bing),
 }
 
 impl Method {
+    pub fn is_for_flowgrams(self) -> bool {
+        matches!(self, Self::Roche | Self::Pyrobayes)
+    }
+
     pub fn learn(self, sample: &mut Sample) -> (Trained, Vec<Outcome>) {
         match self {
             Self::Adaptive => learn(sample, Trained::Adaptive),
             Self::Bustard => learn(sample, Trained::Bustard),
+            Self::AltaCyclic => learn(sample, Trained::AltaCyclic),
+            Self::Rolexa => learn(sample, Trained::Rolexa),
+            Self::Swift => learn(sample, Trained::Swift),
+            Self::Bayescall => learn(sample, Trained::Bayescall),
+            Self::NaiveBayescall => learn(sample, Trained::NaiveBayescall),
+            Self::Seraphim => learn(sample, Trained::Seraphim),
+            Self::Ibis => learn(sample, Trained::Ibis),
+            Self::Freeibis => learn(sample, Trained::Freeibis),
+            Self::Ayb => learn(sample, Trained::Ayb),
+            Self::Bing => learn(sample, Trained::Bing),
+            Self::Roche | Self::Pyrobayes => unreachable!("refused for tiles before training"),
         }
     }
 }
@@ -62,6 +126,16 @@ impl Trained {
         match self {
             Self::Adaptive(caller) => caller,
             Self::Bustard(caller) => caller,
+            Self::AltaCyclic(caller) => caller,
+            Self::Rolexa(caller) => caller,
+            Self::Swift(caller) => caller,
+            Self::Bayescall(caller) => caller,
+            Self::NaiveBayescall(caller) => caller,
+            Self::Seraphim(caller) => caller,
+            Self::Ibis(caller) => caller,
+            Self::Freeibis(caller) => caller,
+            Self::Ayb(caller) => caller,
+            Self::Bing(caller) => caller,
         }
     }
 }

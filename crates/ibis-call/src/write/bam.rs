@@ -31,6 +31,7 @@ impl Writer {
         args: &WriteArgs,
         common: &CommonArgs,
         structure: &ReadStructure,
+        platform: Option<&str>,
         workers: &Workers,
     ) -> Result<Self> {
         ensure!(
@@ -39,7 +40,9 @@ impl Writer {
         );
         let mut header = Header::new("@HD\tVN:1.6\tSO:unsorted\tGO:query\n", Vec::new())?;
         if let Some(sample) = &args.sample {
-            header.push_line("@RG", &[("ID", READ_GROUP), ("SM", sample), ("PL", "ILLUMINA")]);
+            let fields =
+                [("ID", READ_GROUP), ("SM", sample)].into_iter().chain(platform.map(|name| ("PL", name)));
+            header.push_line("@RG", &fields.collect::<Vec<_>>());
         }
         if !args.no_pg {
             header.push_program();
@@ -61,6 +64,7 @@ impl Sink for Writer {
         let Self { structure, text, .. } = self;
         let is_paired = structure.reads(Role::Template).count() == 2;
         for (cycles, end) in structure.reads(Role::Template).zip([flags::FIRST, flags::LAST]) {
+            let cycles = cluster.span(&cycles);
             let pairing = if is_paired { flags::PAIRED | flags::MATE_UNMAPPED | end } else { 0 };
             let mut record = self.batch.push_new(&NewRecord {
                 name: &cluster.name,

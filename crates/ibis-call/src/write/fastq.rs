@@ -68,6 +68,7 @@ impl Sink for Writer {
     fn write(&mut self, cluster: &Cluster) -> Result<()> {
         let Self { structure, record, .. } = self;
         for (cycles, number, file) in &self.reads {
+            let cycles = cluster.span(cycles);
             record.clear();
             record.push(b'@');
             record.extend_from_slice(&cluster.name);
@@ -87,8 +88,7 @@ impl Sink for Writer {
             record.push(b'\n');
             record.extend_from_slice(&cluster.letters[cycles.clone()]);
             record.extend_from_slice(b"\n+\n");
-            record
-                .extend(cluster.qualities[cycles.clone()].iter().map(|quality| quality + phred::TEXT_OFFSET));
+            record.extend(cluster.qualities[cycles].iter().map(|quality| quality + phred::TEXT_OFFSET));
             record.push(b'\n');
             match &mut self.files[*file] {
                 File::Plain(output) => output.write_all(record)?,

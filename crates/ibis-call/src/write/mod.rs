@@ -2,8 +2,9 @@
 
 mod bam;
 mod fastq;
+mod tables;
 
-use std::{io::Write, path::PathBuf};
+use std::{io::Write, ops::Range, path::PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -64,6 +65,18 @@ pub struct WriteArgs {
     /// Leave out control clusters
     #[arg(long)]
     drop_control: bool,
+
+    /// Write an IUPAC letter, such as S for C or G, where no one base has a chance of 90%
+    #[arg(long)]
+    iupac: bool,
+
+    /// Also write a table of the chances of all four bases in every cycle
+    #[arg(long, value_name = "FILE")]
+    probabilities: Option<PathBuf>,
+
+    /// In place of reads, write a table that assigns each spot to a code of this table of names and codes
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "gzip", "split"])]
+    codebook: Option<PathBuf>,
 }
 
 /// One cluster, ready to be written.
@@ -76,6 +89,25 @@ struct Cluster<'a> {
     /// Of all cycles.
     letters: Vec<u8>,
     qualities: &'a [u8],
+    /// Empty unless an option needs them.
+    chances: &'a [[f32; 4]],
+    position: Option<[f32; 2]>,
+    is_one_read: bool,
+}
+
+impl Cluster<'_> {
+    /// Where a read's `cycles` lie in it. The one read of a flowgram is all of it, at any length.
+    fn span(&self, cycles: &Range<usize>) -> Range<usize> {
+        if self.is_one_read { 0..self.letters.len() } else { cycles.clone() }
+    }
+}
+
+/// A read of any length that came with its name, as from a flowgram.
+pub struct NamedRead {
+    pub name: String,
+    pub flags: Flags,
+    pub codes: Vec<u8>,
+    pub qualities: Vec<u8>,
 }
 
 trait Sink {
@@ -103,6 +135,14 @@ impl WriteArgs {
         }
     }
 
+    pub fn needs_chances(&self) -> bool {
+        self.iupac || self.probabilities.is_some() || self.codebook.is_some()
+    }
+
+    fn drops(&self, flags: Flags) -> bool {
+        (self.drop_failed && !flags.has_passed) || (self.drop_control && flags.is_control)
+    }
+
     fn format(&self, common: &CommonArgs) -> Format {
         self.format.unwrap_or(if common.output_ends_with(".bam") { Format::Bam } else { Format::Fastq })
     }
@@ -110,11 +150,29 @@ impl WriteArgs {
 
 impl<'a> Writer<'a> {
     pub fn new(args: &'a WriteArgs, common: &CommonArgs, structure: &ReadStructure) -> Result<Self> {
+        Self::open(args, common, structure, Some("ILLUMINA"))
+    }
+
+    /// A writer for [`Self::add_named`]. An SFF file does not say whether it is 454's or Ion Torrent's.
+    pub fn for_named_reads(args: &'a WriteArgs, common: &CommonArgs) -> Result<Self> {
+        Self::open(args, common, &ReadStructure::single(1), None)
+    }
+
+    fn open(
+        args: &'a WriteArgs,
+        common: &CommonArgs,
+        structure: &ReadStructure,
+        platform: Option<&str>,
+    ) -> Result<Self> {
         let workers = Workers::new(common.threads());
-        let sink: Box<dyn Sink> = match args.format(common) {
-            Format::Fastq => Box::new(fastq::Writer::new(args, common, structure, &workers)?),
-            Format::Bam => Box::new(bam::Writer::new(args, common, structure, &workers)?),
+        let mut sink: Box<dyn Sink> = match (&args.codebook, args.format(common)) {
+            (Some(book), _) => Box::new(tables::Spots::new(book, common, structure)?),
+            (None, Format::Fastq) => Box::new(fastq::Writer::new(args, common, structure, &workers)?),
+            (None, Format::Bam) => Box::new(bam::Writer::new(args, common, structure, platform, &workers)?),
         };
+        if let Some(path) = &args.probabilities {
+            sink = Box::new(tables::Probabilities::new(path, structure, sink)?);
+        }
         Ok(Self { args, sink, waiting: Vec::new(), dropped: 0 })
     }
 
@@ -122,6 +180,22 @@ impl<'a> Writer<'a> {
         let (tile, ends_tile) = (called.tile.clone(), called.ends_tile);
         self.waiting.push(called);
         if ends_tile { self.write_tile(&tile.layout) } else { Ok(()) }
+    }
+
+    pub fn add_named(&mut self, read: &NamedRead) -> Result<()> {
+        if self.args.drops(read.flags) {
+            self.dropped += 1;
+            return Ok(());
+        }
+        let mut cluster = Cluster {
+            flags: read.flags,
+            qualities: &read.qualities,
+            is_one_read: true,
+            ..Cluster::default()
+        };
+        push_spot(&mut cluster.name, &read.name);
+        cluster.letters.extend(read.codes.iter().map(|&code| dna::letter(code)));
+        self.sink.write(&cluster)
     }
 
     pub fn finish(self) -> Result<()> {
@@ -145,7 +219,7 @@ impl<'a> Writer<'a> {
             homes.into_iter().zip(distinct(layout.name_coordinates())).enumerate()
         {
             let ((codes, qualities), flags) = (areas[area].row(nth), areas[area].clusters[nth].1);
-            if (self.args.drop_failed && !flags.has_passed) || (self.args.drop_control && flags.is_control) {
+            if self.args.drops(flags) {
                 self.dropped += 1;
                 continue;
             }
@@ -156,6 +230,11 @@ impl<'a> Writer<'a> {
             }
             cluster.letters.clear();
             cluster.letters.extend(codes.iter().map(|&code| dna::letter(code)));
+            cluster.chances = areas[area].chances(nth);
+            cluster.position = layout.positions.as_ref().map(|positions| positions[place]);
+            if self.args.iupac {
+                cluster.letters = cluster.chances.iter().map(tables::iupac).collect();
+            }
             (cluster.flags, cluster.qualities) = (flags, qualities);
             cluster.spot = layout.names.as_ref().map(|names| names[place].as_str());
             self.sink.write(&cluster)?;

@@ -9,8 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use ngs_core::{io::Input, table::text_input};
 use walkdir::WalkDir;
 
-use super::{cif, firecrest};
-use crate::{stream, tile::TileId};
+use super::{cif, firecrest, flowgrams};
+use crate::{
+    image::{Field, ImageArgs},
+    stream,
+    tile::TileId,
+};
 
 /// From a run folder down to `Data/Intensities/BaseCalls/L001/C1.1/s_1_1101.bcl`.
 const DEEPEST: usize = 6;
@@ -61,6 +65,7 @@ pub enum Entry {
     Cif(TileId, Vec<Source>),
     /// The name, if it is Illumina's, tells the tile without reading the file.
     Firecrest(Option<TileId>, Source),
+    Images(Field),
     Table(Source),
     Stream(Source),
 }
@@ -70,6 +75,8 @@ pub enum Entry {
 pub struct Catalog {
     pub entries: Vec<Entry>,
     pub companions: Companions,
+    pub images: Vec<PathBuf>,
+    pub flowgrams: Vec<Source>,
 }
 
 /// The files that describe tiles without holding their light.
@@ -143,7 +150,10 @@ impl Catalog {
         for path in paths {
             if path.is_dir() { search.add_folder(path)? } else { search.add_file(path)? }
         }
-        ensure!(!search.catalog.entries.is_empty(), "none of the files holds intensities");
+        let Self { entries, images, flowgrams, .. } = &search.catalog;
+        let kinds = [entries.len(), images.len(), flowgrams.len()].iter().filter(|&&count| count > 0).count();
+        ensure!(kinds > 0, "none of the files holds intensities");
+        ensure!(kinds == 1, "intensities, images and flowgrams cannot be read together");
         Ok(search.catalog)
     }
 }
@@ -155,7 +165,12 @@ impl Search {
         let has_calls = files.iter().any(|(name, _)| name.kind == Kind::Calls);
         if !files.iter().any(|(name, _)| name.kind <= Kind::Corrected) {
             ensure!(!has_calls, only_calls(folder));
-            bail!("{}: holds no intensities (.cif, _int.txt or _sig2.txt files)", folder.display());
+            let images = ImageArgs::images_in(folder)?;
+            if images.is_empty() {
+                bail!("{}: holds no intensities (.cif, _int.txt, _sig2.txt or .tif files)", folder.display());
+            }
+            self.catalog.images.extend(images);
+            return Ok(());
         }
         let mut best = BTreeMap::new();
         for (name, path) in files {
@@ -174,6 +189,10 @@ impl Search {
     }
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
+        if ImageArgs::is_image(path) {
+            self.catalog.images.push(path.to_owned());
+            return Ok(());
+        }
         let name = Name::of(path);
         if let Some(name) = name.as_ref().filter(|name| name.kind > Kind::Corrected) {
             ensure!(name.kind != Kind::Calls, only_calls(path));
@@ -198,6 +217,8 @@ impl Search {
             self.add_cif(id.unwrap_or(TileId { lane: 1, tile: self.unnamed_tiles }), source(input));
         } else if stream::KIND.matches(&head) {
             self.catalog.entries.push(Entry::Stream(source(input)));
+        } else if flowgrams::matches(&head) {
+            self.catalog.flowgrams.push(source(input));
         } else {
             let mut text = text_input(input)?;
             let is_firecrest = firecrest::matches(text.peek(HEAD_BYTES)?);

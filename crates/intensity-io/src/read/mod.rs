@@ -4,8 +4,10 @@ mod catalog;
 mod cif;
 mod clusters;
 mod firecrest;
+pub mod flowgrams;
 mod run_info;
 mod select;
+mod sff;
 mod table;
 
 use std::{
@@ -24,6 +26,7 @@ use self::{
     select::Selection,
 };
 use crate::{
+    image::{self, Field, ImageArgs},
     stream,
     tile::{Layout, ReadStructure, Tile, TileId},
 };
@@ -31,8 +34,8 @@ use crate::{
 /// What to read.
 #[derive(Args, Clone, Debug)]
 pub struct ReadArgs {
-    /// A run folder, CIF files or their folder, _int.txt or _sig2.txt files, a CSV or TSV table, or a
-    /// tile stream; also positions, filter files or RunInfo.xml that lie elsewhere
+    /// A run folder, CIF files or their folder, _int.txt or _sig2.txt files, a CSV or TSV table, TIFF
+    /// images or their folder, SFF files, or a tile stream; also positions, filter files or RunInfo.xml that lie elsewhere
     #[arg(value_name = "PATH", default_value = "-")]
     paths: Vec<PathBuf>,
 
@@ -43,6 +46,20 @@ pub struct ReadArgs {
 
     #[command(flatten)]
     selection: Selection,
+
+    #[command(flatten)]
+    images: ImageArgs,
+}
+
+impl ReadArgs {
+    /// Finds the files to read.
+    pub fn catalog(&self) -> Result<Catalog> {
+        let mut catalog = Catalog::of(&self.paths)?;
+        if !catalog.images.is_empty() {
+            catalog.entries = self.images.fields(&catalog.images)?.into_iter().map(Entry::Images).collect();
+        }
+        Ok(catalog)
+    }
 }
 
 /// A tile is far larger than its files' names, so only one for each worker is let in at a time.
@@ -53,9 +70,14 @@ impl Weigh for Entry {
 }
 
 /// Passes each selected tile to `sink`, in order.
-pub fn read(args: &ReadArgs, threads: usize, mut sink: impl FnMut(Tile) -> Result<()>) -> Result<()> {
-    let Catalog { entries, companions } = Catalog::of(&args.paths)?;
-    let loader = Loader::new(args, &companions, &entries)?;
+pub fn read(
+    args: &ReadArgs,
+    catalog: Catalog,
+    threads: usize,
+    mut sink: impl FnMut(Tile) -> Result<()>,
+) -> Result<()> {
+    let Catalog { entries, companions, .. } = catalog;
+    let loader = Loader { threads, ..Loader::new(args, &companions, &entries)? };
     let mut count = 0;
     let mut sink = |tile| {
         count += 1;
@@ -64,13 +86,14 @@ pub fn read(args: &ReadArgs, threads: usize, mut sink: impl FnMut(Tile) -> Resul
     let entries =
         entries.into_iter().filter(|entry| id_of(entry).is_none_or(|id| args.selection.has_tile(id)));
     let entries: Vec<Entry> = entries.collect();
-    if entries.iter().all(|entry| id_of(entry).is_some()) {
+    if entries.iter().all(|entry| id_of(entry).is_some() && !matches!(entry, Entry::Images(_))) {
         let load = |entry| loader.load(entry)?.collect::<Result<Vec<Tile>>>();
         pipeline::run(threads, entries.into_iter().map(Ok), load, |tiles| {
             tiles.into_iter().try_for_each(&mut sink)
         })?;
     } else {
         // One of these files may hold a whole run, so its tiles are passed on as they come.
+        // Images share out their own work.
         for entry in entries {
             loader.load(entry)?.try_for_each(|tile| sink(tile?))?;
         }
@@ -81,7 +104,8 @@ pub fn read(args: &ReadArgs, threads: usize, mut sink: impl FnMut(Tile) -> Resul
 
 /// The selected tiles, from the names of their files where those tell.
 pub fn list(args: &ReadArgs) -> Result<Vec<TileId>> {
-    let Catalog { entries, companions } = Catalog::of(&args.paths)?;
+    let Catalog { entries, companions, flowgrams, .. } = args.catalog()?;
+    ensure!(flowgrams.is_empty(), "flowgrams have no tiles to list");
     let loader = Loader::new(args, &companions, &[])?;
     let mut ids = Vec::new();
     for entry in entries {
@@ -95,7 +119,7 @@ pub fn list(args: &ReadArgs) -> Result<Vec<TileId>> {
 
 fn id_of(entry: &Entry) -> Option<TileId> {
     match entry {
-        Entry::Cif(id, _) => Some(*id),
+        Entry::Cif(id, _) | Entry::Images(Field { id, .. }) => Some(*id),
         Entry::Firecrest(id, _) => *id,
         Entry::Table(_) | Entry::Stream(_) => None,
     }
@@ -109,6 +133,7 @@ struct Loader<'a> {
     info: Option<RunInfo>,
     /// The last `C12.1` folder of any tile, which shows up a tile that lacks its last files.
     last_folder: usize,
+    threads: usize,
 }
 
 impl<'a> Loader<'a> {
@@ -119,7 +144,7 @@ impl<'a> Loader<'a> {
             _ => &[],
         });
         let last_folder = sources.filter_map(|source| folder_cycle(&source.path)).max().unwrap_or(0);
-        Ok(Self { args, companions, info, last_folder })
+        Ok(Self { args, companions, info, last_folder, threads: 1 })
     }
 
     fn load(&self, entry: Entry) -> Result<Tiles<'_>> {
@@ -130,6 +155,10 @@ impl<'a> Loader<'a> {
             Entry::Firecrest(_, source) => {
                 (source.path.clone(), Box::new(firecrest::Reader::new(source.open()?)?))
             }
+            Entry::Images(field) => (
+                field.cycles[0].1[0].clone(),
+                Box::new(std::iter::once(image::read(&field, &self.args.images, self.threads))),
+            ),
             Entry::Table(source) => (source.path.clone(), Box::new(table::read(source.open()?)?.map(Ok))),
             Entry::Stream(source) => (source.path.clone(), Box::new(stream::Reader::new(source.open()?)?)),
         };

@@ -1,6 +1,7 @@
 //! Made-up tiles whose true sequences are known.
 
 mod chemistry;
+pub mod flows;
 mod library;
 
 use std::{io::Write, ops::Range, path::PathBuf};
@@ -20,9 +21,11 @@ use rand_distr::StandardNormal;
 
 use self::{
     chemistry::{Chemistry, REACH},
+    flows::FlowArgs,
     library::{Library, Molecule},
 };
 use crate::{
+    image::render::{RenderArgs, render},
     maths::neighbours::Grid,
     tile::{CHANNELS, Layout, MOST_CYCLES, ReadStructure, Role, Run, Tile, TileId},
 };
@@ -113,6 +116,12 @@ pub struct SimulateArgs {
     /// Width of a spot as a share of the spacing of clusters; from about 0.15, neighbours spill light
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share, help_heading = "Physics")]
     spill: f32,
+
+    #[command(flatten)]
+    render: RenderArgs,
+
+    #[command(flatten)]
+    pub flow: FlowArgs,
 }
 
 fn share(text: &str) -> Result<f32> {
@@ -154,6 +163,7 @@ pub fn simulate(
     let make = |clusters: Range<u64>| simulator.tile((clusters.start / size) as u32 + 1, clusters);
     pipeline::run(common.threads(), tiles, make, |(tile, fasta)| {
         truth.iter_mut().try_for_each(|truth| truth.write_all(&fasta))?;
+        render(&tile, &args.render, common)?;
         sink(tile)
     })?;
     truth.map_or(Ok(()), Output::finish)
