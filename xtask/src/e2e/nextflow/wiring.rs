@@ -30,7 +30,7 @@ pub fn faults(shell: &Shell) -> Result<Vec<String>> {
         let mut callees = BTreeMap::new();
         for line in text.lines().filter(|line| line.starts_with("include")) {
             let name = between(line, "{", "}").next().context("no name")?.trim();
-            callees.insert(name, signature(name, between(line, "'", "'").next().context("no path")?)?);
+            callees.insert(name, signature(name, line.split('\'').nth(1).context("no path")?)?);
             included.insert(name.to_owned());
         }
         faults.extend(check_calls(&text, &callees).into_iter().map(|fault| format!("{file}: {fault}")));
