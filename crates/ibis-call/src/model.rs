@@ -50,7 +50,7 @@ impl Model {
         let mut sample = Sample::new(tiles, control, threads, seed);
         let (method, outcomes) = method.learn(&mut sample);
         let calibrate = |fold| match outcomes.is_empty() {
-            true => Calibration::unchecked(),
+            true => Calibration::unchecked().backed_by(sample.found.clusters * tiles[0].cycles.len()),
             false => Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold)),
         };
         let calibrations: Vec<_> = (0..sample.folds).map(calibrate).collect();

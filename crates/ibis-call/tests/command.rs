@@ -130,6 +130,15 @@ fn tiles_called_apart_equal_the_whole_run_at_any_thread_count() {
 }
 
 #[test]
+fn a_tile_unlike_the_model_s_is_called_as_well_as_by_its_own() {
+    let usual = Run::simulate("--clusters 600 --cycles 50 --phix 0");
+    let odd = Run::simulate("--clusters 1500 --cycles 50 --phix 0 --phasing 0.015 --spill 0.3");
+    usual.call(&format!("train -o {} run.tiles", odd.path("model").display()));
+    let (foreign, own) = (odd.errors("--model model run.tiles").0, odd.errors("run.tiles").0);
+    assert!(foreign < 1.1 * own, "{foreign} against {own}");
+}
+
+#[test]
 fn a_tile_of_several_patches_keeps_its_order() {
     let (wrong, _) = Run::simulate("--clusters 13000 --cycles 8 --mixed 0 --spill 0.2").errors("run.tiles");
     assert!(wrong < 200.0, "{wrong}");

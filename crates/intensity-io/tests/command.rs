@@ -127,6 +127,8 @@ fn tables_of_any_shape_read_alike() {
         values.map(|(at, value)| format!("s\t{}\t{}\t{value}\n", at / 4, &"acgt"[at % 4..][..1])).collect();
     assert_eq!(read(&format!("spot\tcycle\tchannel\tintensity\n{rows}")), wide);
     folder.refuses(r"printf 'spot,cycle,A,C,G,T\ns,1,1,2,3,4\ns,1,1,2,3,4\n' | io read", "line 3");
+    folder.refuses(r"printf 'spot;cycle;A;C;G;T\ns;1;1.400;2,5;3;4\n' | io read", "'1.400' is ambiguous");
+    assert!(read("spot,cycle,A,C,G,T\nr,1,1,2,3,4\ns,1,nan,2,3,4\n").ends_with("s\t0\t0\t0\t0\n"));
     folder.refuses(r"printf 'spot,cycle,A,C,G\ns,1,1,2,3\n' | io read", "no column T");
 }
 

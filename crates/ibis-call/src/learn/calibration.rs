@@ -35,6 +35,12 @@ impl Calibration {
         Self((0..STEPS).map(|step| phred::rounded(doubt_at(step), HIGHEST_UNCHECKED).max(LOWEST)).collect())
     }
 
+    /// Promises no fewer errors than one in the `bases` that were learned from.
+    pub fn backed_by(self, bases: usize) -> Self {
+        let highest = phred::rounded(1.0 / bases as f64, HIGHEST).max(LOWEST);
+        Self(self.0.into_iter().map(|quality| quality.min(highest)).collect())
+    }
+
     /// Pools steps until each pool has enough errors and fewer than the one before, and joins the
     /// pools' observed qualities by straight lines.
     pub fn fit<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {

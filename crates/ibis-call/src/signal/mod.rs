@@ -8,13 +8,15 @@ mod work;
 
 use intensity_io::{
     maths::lanes::{Lanes, Quad},
-    optics::{Crosstalk, Optics},
+    optics::{Blocks, Crosstalk, Optics},
 };
 use serde::{Deserialize, Serialize};
 
 use self::{block::Block, emission::Emission, spill::Spot, work::Work};
 use crate::patch::Patch;
 
+/// A patch whose optics move this far at the first look is unlike the model's, and is learned afresh.
+const FOREIGN: f32 = 0.12;
 const LEARNING_PASSES: usize = 5;
 /// The blocks that the emissions are fitted to when learning, and when adapting to a patch.
 const LEARNING_BLOCKS: usize = 384;
@@ -66,13 +68,22 @@ impl Signal {
     /// Adapts to a patch and calls it, passing each block to `visit`.
     pub fn decode(&self, patch: &Patch, visit: impl FnMut(Decoded)) {
         let light = patch.light();
-        let adapts = patch.can_adapt();
-        let optics =
-            if adapts { self.optics.refined(&light, Crosstalk::ByCycle) } else { self.optics.clone() };
-        let mut work = Work::new(patch, light, &optics, self.emissions.clone());
+        if !patch.can_adapt() {
+            return self.decode_with(&self.optics, patch, light, visit);
+        }
+        let optics = self.optics.refined(&light, Crosstalk::ByCycle);
+        if self.optics.distance(&optics) < FOREIGN {
+            return self.decode_with(&optics, patch, light, visit);
+        }
+        let own = Self::learn(patch);
+        own.decode_with(&own.optics, patch, light, visit);
+    }
+
+    fn decode_with(&self, optics: &Optics, patch: &Patch, light: Blocks, visit: impl FnMut(Decoded)) {
+        let mut work = Work::new(patch, light, optics, self.emissions.clone());
         work.set_spot(&self.spot);
         work.improve();
-        if adapts {
+        if patch.can_adapt() {
             // Calls that have not settled make pairs look more varied than they are.
             let mut spot = work.spot();
             spot.variety = self.spot.variety;

@@ -8,7 +8,7 @@ mod light;
 mod start;
 
 use multiversion::multiversion;
-use nalgebra::Matrix4;
+use nalgebra::{Matrix4, Vector4};
 use serde::{Deserialize, Serialize};
 
 use self::dephasing::Band;
@@ -40,6 +40,20 @@ pub struct Response {
 }
 
 impl Optics {
+    /// How far `other` is from these optics, as a share of a cluster's light. Brightness does not count.
+    pub fn distance(&self, other: &Self) -> f32 {
+        let changes = self.cycles.iter().zip(&other.cycles).map(|(one, other)| {
+            let [ours, theirs] = [one, other].map(|cycle| Matrix4::from(cycle.dyes));
+            let offset = (Vector4::from(one.offset) - Vector4::from(other.offset)).norm() / theirs.norm();
+            ((ours.normalize() - theirs.normalize()).norm() + offset).min(1.0)
+        });
+        let lags = self.reads.iter().zip(&other.reads).map(|(one, other)| {
+            let rates = (one.phasing - other.phasing).abs() + (one.prephasing - other.prephasing).abs();
+            rates * one.cycles.len() as f32 / 2.0
+        });
+        changes.sum::<f32>() / self.cycles.len() as f32 + lags.fold(0.0, f32::max)
+    }
+
     /// Whether its reads and responses cover exactly this many cycles, as stored ones must.
     pub fn covers(&self, cycles: usize) -> bool {
         let follow = |end, read: &Dephasing| {

@@ -59,6 +59,7 @@ pub fn read(input: Input) -> Result<impl Iterator<Item = Tile>> {
     let can_tell_spots = !is_long || columns.name.is_some() || columns.position.is_some();
     ensure!(can_tell_spots, "{}: needs a column 'spot', or 'x' and 'y', to tell spots apart", table.name());
     let (mut tiles, mut places) = (Vec::new(), FxHashMap::default());
+    let mut marks = Marks::default();
     while table.advance()? {
         let id = TileId { lane: whole(&table, columns.lane)?, tile: whole(&table, columns.tile)? };
         let place = *places.entry(id).or_insert(tiles.len());
@@ -66,7 +67,7 @@ pub fn read(input: Input) -> Result<impl Iterator<Item = Tile>> {
             tiles.push(columns.start_tile(&table, id)?);
         }
         let spot = tiles[place].spot(&table, &columns, is_long)?;
-        shape.read_row(&table, &mut tiles[place], spot)?;
+        shape.read_row(&table, &mut tiles[place], spot, &mut marks)?;
     }
     ensure!(!tiles.is_empty(), "{}: has a header but no spots", table.name());
     let tiles = tiles.into_iter().map(|spots| spots.finish().with_context(|| table.name().to_owned()));
@@ -109,11 +110,41 @@ fn whole(table: &Table, column: Option<usize>) -> Result<u32> {
     number.ok_or_else(|| table.error(format_args!("'{text}' in column '{name}' is not a whole number")))
 }
 
-/// A number that single precision holds; none for an empty cell.
+/// A number that single precision holds; none for an empty cell or NumPy's `nan`.
 fn single(table: &Table, column: usize) -> Result<Option<f32>> {
+    if table.text(column)?.eq_ignore_ascii_case("nan") {
+        return Ok(None);
+    }
     match table.number(column)?.map(|value| value as f32) {
         Some(value) if !value.is_finite() => Err(table.error("a number is too large")),
         value => Ok(value),
+    }
+}
+
+/// Among decimal commas, `1.400` may well be 1400.
+#[derive(Default)]
+struct Marks {
+    has_decimal_comma: bool,
+    /// The place and text of the first such value.
+    doubtful: Option<String>,
+}
+
+impl Marks {
+    fn check(&mut self, table: &Table, column: usize) -> Result<()> {
+        let text = table.text(column)?;
+        match text.bytes().rposition(|byte| byte == b',' || byte == b'.').map(|at| &text[at..]) {
+            Some(rest) if rest.starts_with(',') => self.has_decimal_comma = true,
+            Some(rest) if rest.len() == 4 && self.doubtful.is_none() => {
+                self.doubtful = Some(format!("{}: '{text}'", table.place()))
+            }
+            _ => {}
+        }
+        match self.doubtful.as_ref().filter(|_| self.has_decimal_comma) {
+            Some(value) => {
+                bail!("{value} is ambiguous among decimal commas: write it with no thousands mark")
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -142,8 +173,9 @@ impl Shape {
         Ok(Self::Cycles { cycle, channels })
     }
 
-    fn read_row(&self, table: &Table, spots: &mut Spots, spot: usize) -> Result<()> {
+    fn read_row(&self, table: &Table, spots: &mut Spots, spot: usize, marks: &mut Marks) -> Result<()> {
         let mut set = |cycle: usize, channel: usize, column: usize| {
+            marks.check(table, column)?;
             let value = single(table, column)?;
             spots.set(spot, cycle, channel, value).map_err(|cause| table.error(cause))
         };
