@@ -14,6 +14,8 @@ const HIGHEST: u8 = 45;
 const HIGHEST_UNCHECKED: u8 = 35;
 /// Neighbouring steps are pooled until they hold this many errors.
 const ENOUGH_ERRORS: f64 = 40.0;
+/// The best pool's errors are counted this many standard errors high.
+const CAUTION: f64 = 1.5;
 
 /// How the call of one control base turned out, by a learner that never saw it.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +59,10 @@ impl Calibration {
                 pool.add(last);
             }
             pools.push(pool);
+        }
+        // The best calls' errors are few and come in clumps, and reads too poor to place hide some.
+        if let Some(best) = pools.last_mut() {
+            best.wrong += CAUTION * best.wrong.sqrt();
         }
         let knots: Vec<[f64; 2]> = pools.iter().map(Pool::knot).collect();
         let mut floor = LOWEST;
