@@ -57,9 +57,16 @@ impl Scale {
     /// The MAPQ for an alignment that the aligner gave `old`.
     #[inline]
     pub fn mapq(self, error: f32, old: u8) -> u8 {
-        let predicted = phred::rounded(error.into(), HIGHEST_MAPQ);
+        let predicted = (hedged(phred::from_error(error.into())).round() as u8).min(HIGHEST_MAPQ);
         if error < self.sure_below && old != UNKNOWN_MAPQ { predicted.max(old) } else { predicted }
     }
+}
+
+/// Small error rates rest on a handful of tandem errors, and real reads fail in ways that tandem
+/// reads do not. So the predicted error is doubled from MAPQ 30 up, and gradually from 20.
+#[inline]
+fn hedged(quality: f64) -> f64 {
+    quality - 3.0 * ((quality - 20.0) / 10.0).clamp(0.0, 1.0)
 }
 
 /// Why an alignment keeps the aligner's MAPQ.
