@@ -8,10 +8,11 @@ use crate::{
     shell::{Shell, TOOLS},
 };
 
-/// These builds test what is installed, not how fast it runs, so they are optimised less.
-/// Both share a target folder, and so their dependencies.
+/// These builds test what is installed, not how fast it runs, so only the base caller is optimised.
 const INSTALL: &str = "cargo install --quiet --locked --target-dir \"$PWD/target\" \
-                       --config profile.release.opt-level=1";
+                       --config profile.release.opt-level=0 \
+                       --config profile.release.package.intensity-io.opt-level=1 \
+                       --config profile.release.package.ibis-call.opt-level=1";
 
 pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     let shell = shell.with("BINARIES", TOOLS.join(" "));
@@ -56,7 +57,7 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     for way in ["archive", "git", "crates"] {
         println!("  from the {way}:");
         let folders = std::iter::once(shell.path(way).join("bin")).chain(std::env::split_paths(&inherited));
-        let installed = shell.in_folder(&format!("{way}-user"))?.with("PATH", std::env::join_paths(folders)?);
+        let installed = shell.in_folder("user")?.with("PATH", std::env::join_paths(folders)?);
         checks.equal(
             "all seven are installed",
             shell.run(&format!("ls {way}/bin"))?.lines().count(),
