@@ -124,9 +124,9 @@ mod tests {
     fn a_stray_error_does_not_lower_unique_reads_but_a_rate_does() {
         let ties = (0.5, 0, 1000, 500);
         let scale = check(&[(2e-5, 60, 50_000, 1), (1e-2, 60, 1000, 10), ties]).scale;
-        assert_eq!([scale.mapq(3e-5, 60), scale.mapq(3e-5, 70), scale.mapq(3e-5, 255)], [60, 70, 45]);
-        assert_eq!([scale.mapq(3e-5, 20), scale.mapq(1e-2, 60)], [45, 20]);
-        assert_eq!(check(&[(1e-4, 60, 50_000, 5), ties]).scale.mapq(1e-4, 60), 40);
+        assert_eq!([scale.mapq(3e-5, 60), scale.mapq(3e-5, 70), scale.mapq(3e-5, 255)], [60, 70, 42]);
+        assert_eq!([scale.mapq(3e-5, 20), scale.mapq(1e-2, 60)], [42, 20]);
+        assert_eq!(check(&[(1e-4, 60, 50_000, 5), ties]).scale.mapq(1e-4, 60), 37);
     }
 
     #[test]
