@@ -86,10 +86,11 @@ impl Reliability {
         self.bands(&Vec::from_iter((0..=60).step_by(5)))
     }
 
-    /// The mean gap in Phred between promise and outcome, over the bands that can be judged.
+    /// The mean gap in Phred between promise and outcome, over the bands that can be judged. Both
+    /// count as 40 above that, where base qualities stop.
     pub fn calibration_error(&self) -> Option<f64> {
         let judged: Vec<_> = self.bands_of_five().into_iter().filter(Band::can_be_judged).collect();
-        let gap = |band: &Band| (band.promised_quality().min(60.0) - band.observed_quality()).abs();
+        let gap = |band: &Band| (band.promised_quality().min(40.0) - band.observed_quality().min(40.0)).abs();
         let calls: f64 = judged.iter().map(|band| band.calls as f64).sum();
         (calls > 0.0).then(|| judged.iter().map(|band| gap(band) * band.calls as f64).sum::<f64>() / calls)
     }

@@ -109,7 +109,8 @@ pub fn run(options: &Options) -> Result<()> {
         "The comparison of Ledergerber and Dessimoz (2011), made by `cargo xtask paper basecall`. `adaptive` is the\n\
          default; the others are [this project's versions](../base-calling-methods.md) of published methods, not\n\
          the authors' programs. Mapped is the share of the first {MAPPED_READS} scored reads that bowtie2 places end to\n\
-         end. The gap is the mean distance between promised and observed quality, in Phred. Times are CPU seconds."
+         end. The gap is the mean distance between promised and observed quality, in Phred up to 40.\n\
+         Times are CPU seconds."
     ));
     for (tile, input, genome, about) in TILES {
         let index = genome.replace('/', "_");
