@@ -27,11 +27,7 @@ pub struct Pool {
 
 impl Pool {
     /// Appends the pool's `@RG` line, whose ID is the pool's name.
-    pub fn add_to_alignments(&self, header: &mut align::Header) {
-        self.add_read_group(header, None);
-    }
-
-    /// Like [`Self::add_to_alignments`], with the sequencing platform that some callers require.
+    /// Some callers require the sequencing `platform`.
     pub fn add_read_group(&self, header: &mut align::Header, platform: Option<&str>) {
         let (ploidy, members) = (self.ploidy.map(|ploidy| ploidy.to_string()), self.encoded_members());
         let mut fields = vec![("ID", self.name.as_str()), ("SM", &self.name)];
@@ -118,7 +114,7 @@ mod tests {
         ];
         let (mut alignments, mut variants) = (align::Header::default(), vcf::Header::default());
         for pool in &pools {
-            pool.add_to_alignments(&mut alignments);
+            pool.add_read_group(&mut alignments, None);
             pool.add_to_variants(&mut variants);
         }
         assert_eq!(Pool::from_alignments(&alignments).unwrap(), pools);
