@@ -49,8 +49,16 @@ pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
 
 /// Deserialises a value from the start of `bytes`, and returns the bytes after it too.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8])> {
-    let config = bincode::config::standard().with_limit::<LARGEST_FRAME>();
-    let (value, used) = bincode::serde::decode_from_slice(bytes, config).context("malformed contents")?;
+    // bincode allocates whatever length a string claims, up to its limit, before it reads the string. It
+    // counts a number at its size in memory, which is at most 16 times that of its bytes.
+    const SMALL: usize = 1 << 20;
+    let config = bincode::config::standard();
+    let decoded = if bytes.len() <= SMALL {
+        bincode::serde::decode_from_slice(bytes, config.with_limit::<{ 16 * SMALL }>())
+    } else {
+        bincode::serde::decode_from_slice(bytes, config.with_limit::<LARGEST_FRAME>())
+    };
+    let (value, used) = decoded.context("malformed contents")?;
     Ok((value, &bytes[used..]))
 }
 
@@ -247,6 +255,12 @@ mod tests {
             flipped[at] ^= 1;
             assert!(read(&flipped).is_err(), "flip at {at}");
         }
+    }
+
+    #[test]
+    fn a_short_frame_cannot_claim_a_long_string() {
+        let error = decode::<String>(&encode(&(LARGEST_FRAME / 2)).unwrap()).unwrap_err();
+        assert!(format!("{error:#}").contains("LimitExceeded"), "{error:#}");
     }
 
     #[test]
