@@ -88,7 +88,9 @@ impl Table {
             let Some(first) = self.row.iter().find(|cell| is_filled(cell)) else { continue };
             let is_comment = matches!(self.row[0], [b'#', ..] | [b'`', b'`', b'`', ..])
                 && self.row.iter().filter(|c| is_filled(c)).count() == 1;
-            if is_comment || (first[0].is_ascii_alphabetic() && column_names(&self.row) == self.columns) {
+            let is_header = first[0].is_ascii_alphabetic()
+                && self.row.iter().map(column_name).eq(self.columns.iter().map(String::as_str));
+            if is_comment || is_header {
                 continue;
             }
             if self.row.iter().skip(self.columns.len()).any(is_filled) {
@@ -98,6 +100,18 @@ impl Table {
             return Ok(true);
         }
         Ok(false)
+    }
+
+    /// The byte between cells.
+    #[inline]
+    pub fn separator(&self) -> u8 {
+        self.separator
+    }
+
+    /// A cell of the current row as it stands; none if the row is short.
+    #[inline]
+    pub fn cell(&self, column: usize) -> Option<&[u8]> {
+        self.row.get(column)
     }
 
     /// A cell of the current row, without surrounding spaces; empty if the row is short.
@@ -143,9 +157,11 @@ fn without_padding(row: ByteRecord, separator: u8) -> ByteRecord {
 }
 
 fn column_names(row: &ByteRecord) -> Vec<String> {
-    let simplify =
-        |cell| String::from_utf8_lossy(cell).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    row.iter().map(simplify).collect()
+    row.iter().map(column_name).collect()
+}
+
+fn column_name(cell: &[u8]) -> String {
+    String::from_utf8_lossy(cell).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 /// Semicolons separate cells where the comma is the decimal mark, which settles `1,234`.
