@@ -139,9 +139,18 @@ impl ErrorRates {
         Self { pools: pools.collect(), ..self.clone() }
     }
 
-    /// Whether the tables of a stored model have the sizes that the code indexes.
+    /// Whether the tables of a stored model have the sizes that the code indexes, and hold rates.
     pub fn is_whole(&self) -> bool {
-        self.classes.len() == Class::COUNT && self.patterns.len() == GROUPS * PATTERNS
+        let by_pool = self.pools.iter().flat_map(|pool| &pool.1);
+        self.classes.len() == Class::COUNT
+            && self.patterns.len() == GROUPS * PATTERNS
+            && self
+                .classes
+                .iter()
+                .chain(&self.patterns)
+                .chain(by_pool)
+                .all(|rate| (1e-12..1e12).contains(rate))
+            && self.gaps.iter().all(|rate| (0.0..1e12).contains(rate))
     }
 
     /// The chance that the middle base of `context` is read as `base`.
