@@ -28,7 +28,6 @@ use self::{cli::Command, tile::Tile};
 /// Runs the command.
 pub fn run(cli: Cli) -> Result<()> {
     let common = &cli.common;
-    let mut tally = Tally::new();
     match cli.command {
         Command::Read(args) => match args.catalog()? {
             found if found.flowgrams.is_empty() => {
@@ -49,29 +48,36 @@ pub fn run(cli: Cli) -> Result<()> {
             common.write_stats(Stats::default().set("tiles", ids.len()))?;
             output.finish()
         }
-        Command::View { input } => {
-            let mut input = Input::open(input.as_deref())?.decompressed()?;
-            let mut output = common.create_output(Content::Text)?;
-            if flow::KIND.matches(input.peek(16)?) {
-                let wells = flow::table::write(flow::plates(input)?, &mut output)?;
-                return finish_flowgrams(common, (output, wells));
-            }
-            let tiles = stream::Reader::new(input)?;
-            write::view(tiles.inspect(|tile| tile.iter().for_each(|tile| tally.add(tile))), &mut output)?;
-            tally.report(common)?;
-            output.finish()
-        }
+        Command::View { input } => view(common, input.as_deref()),
         Command::Stats { input, html } => measure(common, input.as_deref(), html.as_deref()),
         Command::Write { input, format, round } => {
             let path = common.output.as_deref().ok_or_else(|| usage_error("name a folder with -o"))?;
-            let mut folder = write::Folder::new(path, format, round);
-            for tile in stream::Reader::open(input.as_deref())? {
-                folder.write(&tile.inspect(|tile| tally.add(tile))?)?;
-            }
-            tally.report(common)?;
-            folder.finish()
+            fill_folder(common, input.as_deref(), write::Folder::new(path, format, round))
         }
     }
+}
+
+fn view(common: &CommonArgs, input: Option<&Path>) -> Result<()> {
+    let mut input = Input::open(input)?.decompressed()?;
+    let mut output = common.create_output(Content::Text)?;
+    if flow::KIND.matches(input.peek(16)?) {
+        let wells = write::view_flowgrams(flow::plates(input)?, &mut output)?;
+        return finish_flowgrams(common, (output, wells));
+    }
+    let mut tally = Tally::new();
+    let tiles = stream::Reader::new(input)?.map(|tile| tile.inspect(|tile| tally.add(tile)));
+    write::view_tiles(tiles, &mut output)?;
+    tally.report(common)?;
+    output.finish()
+}
+
+fn fill_folder(common: &CommonArgs, input: Option<&Path>, mut folder: write::Folder) -> Result<()> {
+    let mut tally = Tally::new();
+    for tile in stream::Reader::open(input)? {
+        folder.write(&tile.inspect(|tile| tally.add(tile))?)?;
+    }
+    tally.report(common)?;
+    folder.finish()
 }
 
 fn measure(common: &CommonArgs, input: Option<&Path>, html: Option<&Path>) -> Result<()> {
@@ -81,12 +87,13 @@ fn measure(common: &CommonArgs, input: Option<&Path>, html: Option<&Path>) -> Re
     html.iter().try_for_each(|path| stats::write_html(&run, path))?;
     summary
         .set("tiles", run.tiles.len())
-        .set("clusters", run.tiles.iter().map(|tile| tile.clusters).sum::<usize>());
-    summary.set("phasing", run.mean(|read| read.phasing)).set("prephasing", run.mean(|read| read.prephasing));
-    summary
+        .set("clusters", run.tiles.iter().map(|tile| tile.clusters).sum::<usize>())
+        .set("phasing", run.mean(|read| read.phasing))
+        .set("prephasing", run.mean(|read| read.prephasing))
         .set("decay", run.mean(|read| read.decay))
-        .set("t_accumulation", run.mean(|read| read.t_accumulation));
-    common.write_stats(summary.set("purity", run.mean(|read| read.purity)).detail("tiles", &run.tiles)?)?;
+        .set("t_accumulation", run.mean(|read| read.t_accumulation))
+        .set("purity", run.mean(|read| read.purity));
+    common.write_stats(summary.detail("tiles", &run.tiles)?)?;
     output.finish()
 }
 

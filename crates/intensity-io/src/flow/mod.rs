@@ -3,7 +3,6 @@
 //! One kind of nucleotide flows at a time, so a value counts the bases of a homopolymer.
 
 mod slippage;
-pub(crate) mod table;
 
 use std::ops::Range;
 
@@ -73,8 +72,14 @@ impl Recipe {
 
     /// The bases that a flowgram of whole `lengths` spells.
     pub fn spell(&self, lengths: impl IntoIterator<Item = u8>) -> Vec<u8> {
-        let runs = self.order.iter().zip(lengths);
-        runs.flat_map(|(&code, length)| std::iter::repeat_n(code, length.into())).collect()
+        let mut codes = Vec::with_capacity(self.order.len());
+        for (&code, length) in self.order.iter().zip(lengths) {
+            // Adding a fixed number and cutting back spares a branch that no CPU could predict.
+            let end = codes.len() + usize::from(length);
+            codes.extend_from_slice(&[code; 8]);
+            codes.resize(end, code);
+        }
+        codes
     }
 
     pub(crate) fn wells_per_plate(&self) -> usize {
@@ -85,7 +90,8 @@ impl Recipe {
 impl Plate {
     fn check(&self) -> Result<()> {
         let Recipe { order, key } = &self.recipe;
-        ensure!((1..=MOST_FLOWS).contains(&order.len()), "has {} flows", order.len());
+        let flows = order.len();
+        ensure!((1..=MOST_FLOWS).contains(&flows), "has {flows} flows; the limits are 1 and {MOST_FLOWS}");
         ensure!(order.iter().chain(key).all(|&code| code < 4), "flows something other than a base");
         self.wells.iter().try_for_each(|Well { name, insert, values, .. }| {
             let fits =

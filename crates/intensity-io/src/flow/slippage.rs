@@ -23,15 +23,13 @@ impl Slippage {
         // The share of strands that wait at each homopolymer; only `live` ones hold any.
         let mut waiting = vec![0.0; runs.len() + 1];
         waiting[0] = 1.0;
-        let (mut live, mut previous) = (0..1, u8::MAX);
+        let (mut live, mut previous) = (0..1, None);
         let flow = |&nucleotide: &u8| {
             let mut extending = [0.0; 4];
-            extending
-                .get_mut(usize::from(previous))
-                .into_iter()
-                .for_each(|share| *share = self.carry_forward);
+            if let Some(previous) = previous.replace(nucleotide) {
+                extending[usize::from(previous)] = self.carry_forward;
+            }
             extending[usize::from(nucleotide)] = 1.0 - self.incomplete_extension;
-            previous = nucleotide;
             let (mut light, mut arriving, mut run) = (0.0, 0.0, live.start);
             while run < runs.len() && (run < live.end || arriving > NEGLIGIBLE / 100.0) {
                 let (code, length) = runs[run];

@@ -1,6 +1,9 @@
 //! One grey image, and the filters that work on one.
 
-use std::{io::Cursor, path::Path};
+use std::{
+    io::{Cursor, Read},
+    path::Path,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use multiversion::multiversion;
@@ -15,6 +18,8 @@ use crate::maths::quantile;
 
 /// The most pixels in an image.
 const MOST_PIXELS: u64 = 1 << 26;
+/// Room for that many pixels of eight bytes.
+const LARGEST_FILE: u64 = 9 * MOST_PIXELS;
 const SHORTEST_SIDE: u32 = 16;
 /// Light that stays level for this many pixels on every side is background.
 const SPOT_REACH: usize = 3;
@@ -33,9 +38,12 @@ impl Picture {
 
     /// Reads a grey TIFF of one page, which may be gzipped.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        std::io::Read::read_to_end(&mut Input::open_path(path)?.decompressed()?, &mut bytes)?;
-        catch_library_panic(|| Self::decode(&bytes)).with_context(|| path.display().to_string())
+        let (input, mut bytes) = (Input::open_path(path)?.decompressed()?, Vec::new());
+        let decode = || {
+            input.take(LARGEST_FILE).read_to_end(&mut bytes)?;
+            Self::decode(&bytes)
+        };
+        catch_library_panic(decode).with_context(|| path.display().to_string())
     }
 
     fn decode(bytes: &[u8]) -> Result<Self> {

@@ -99,6 +99,12 @@ impl Lanes {
         Self([value; LANES])
     }
 
+    /// `make(lane)` in each lane.
+    #[inline(always)]
+    pub fn of(make: impl Fn(usize) -> f32) -> Self {
+        Self([make(0), make(1), make(2), make(3), make(4), make(5), make(6), make(7)])
+    }
+
     /// Applies `change` to each lane.
     #[inline(always)]
     pub fn map(self, change: impl Fn(f32) -> f32) -> Self {

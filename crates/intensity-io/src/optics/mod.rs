@@ -17,7 +17,7 @@ pub use self::{
     fit::Crosstalk,
     light::{Blocks, EMPTY, chastity, seen},
 };
-use crate::maths::lanes::{DARK, Lanes, Quad, each, transform};
+use crate::maths::lanes::{DARK, Lanes, Quad, each, total, transform};
 
 /// The optics and chemistry of a tile.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,7 +101,7 @@ fn correct(correction: &mut Correction, raw: &[Quad], corrected: &mut [Quad], vi
             let unmixed =
                 transform(&unmixing[cycle], &each(|channel| raw[channel] - response.offset[channel]));
             dyes[cycle] = each(|dye| unmixed[dye].clamp(-1e3, 1e3) * visible[cycle]);
-            light += crate::maths::lanes::total(&dyes[cycle]);
+            light += total(&dyes[cycle]);
             count += visible[cycle] * 4.0;
         }
         // An unseen cycle is filled with the mean, so that it does not disturb those beside it.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ngs_core::{io::Input, table::text_input};
 use walkdir::WalkDir;
 
-use super::{cif, firecrest, flowgrams};
+use super::{cif, firecrest, flowgrams, table};
 use crate::{
     image::{Field, ImageArgs},
     stream,
@@ -18,7 +18,8 @@ use crate::{
 
 /// From a run folder down to `Data/Intensities/BaseCalls/L001/C1.1/s_1_1101.bcl`.
 const DEEPEST: usize = 6;
-const HEAD_BYTES: usize = 256;
+/// Enough of a file to tell its kind, past any title above a table.
+const HEAD_BYTES: usize = 4096;
 
 /// What a file holds, by its name. Of two kinds with the same use, the earlier is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -221,10 +222,13 @@ impl Search {
             self.catalog.flowgrams.push(source(input));
         } else {
             let mut text = text_input(input)?;
-            let is_firecrest = firecrest::matches(text.peek(HEAD_BYTES)?);
-            let entry =
-                if is_firecrest { Entry::Firecrest(id, source(text)) } else { Entry::Table(source(text)) };
-            self.catalog.entries.push(entry);
+            match text.peek(HEAD_BYTES)? {
+                head if firecrest::matches(head) => {
+                    self.catalog.entries.push(Entry::Firecrest(id, source(text)))
+                }
+                head if table::flows::matches(head) => self.catalog.flowgrams.push(source(text)),
+                _ => self.catalog.entries.push(Entry::Table(source(text))),
+            }
         }
         match path.parent().filter(|_| id.is_some()) {
             Some(folder) => self.add_surroundings(&Path::new(".").join(folder), true),

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::{catalog::Source, sff};
+use super::{catalog::Source, sff, table};
 use crate::flow::{self, Plate};
 
-/// Whether a file that starts with `head` holds flowgrams.
+/// Whether a file that starts with `head` holds flowgrams in a binary format.
 pub fn matches(head: &[u8]) -> bool {
-    head.starts_with(sff::MAGIC) || flow::KIND.matches(head) || flow::table::matches(head)
+    head.starts_with(sff::MAGIC) || flow::KIND.matches(head)
 }
 
 type Plates = Box<dyn Iterator<Item = Result<Plate>>>;
@@ -24,6 +24,6 @@ fn open(source: Source) -> Result<Plates> {
     Ok(match input.peek(16)? {
         head if head.starts_with(sff::MAGIC) => Box::new(sff::Reader::new(input)?),
         head if flow::KIND.matches(head) => Box::new(flow::plates(input)?),
-        _ => Box::new(flow::table::read(input)?),
+        _ => Box::new(table::flows::Reader::new(input)?),
     })
 }

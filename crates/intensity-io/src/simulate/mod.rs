@@ -82,39 +82,48 @@ pub struct SimulateArgs {
     barcodes: Vec<String>,
 
     /// Most clusters in one tile
-    #[arg(long, value_name = "N", default_value_t = 50_000, value_parser = value_parser!(u32).range(1..=5_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 50_000)]
+    #[arg(value_parser = value_parser!(u32).range(1..=5_000_000))]
     tile_clusters: u32,
 
     /// Share of strands that fall a base behind in each cycle
-    #[arg(long, value_name = "SHARE", default_value_t = 0.003, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.003, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     phasing: f32,
 
     /// Share of strands that run a base ahead in each cycle
-    #[arg(long, value_name = "SHARE", default_value_t = 0.002, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.002, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     prephasing: f32,
 
     /// Share of the light that is lost in each cycle
-    #[arg(long, value_name = "SHARE", default_value_t = 0.004, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.004, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     decay: f32,
 
     /// Share of T's dye that stays on for the rest of the read
-    #[arg(long, value_name = "SHARE", default_value_t = 0.003, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.003, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     t_accumulation: f32,
 
     /// Share of clusters that hold a second, dimmer template
-    #[arg(long, value_name = "SHARE", default_value_t = 0.02, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.02, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     mixed: f32,
 
     /// Share of the light that is lost in a tile's corners
-    #[arg(long, value_name = "SHARE", default_value_t = 0.3, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.3, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     uneven: f32,
 
     /// Noise in each channel, as a share of a typical cluster's first light
-    #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.05, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     noise: f32,
 
     /// Width of a spot as a share of the spacing of clusters; from about 0.15, neighbours spill light
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share, help_heading = "Physics")]
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
+    #[arg(help_heading = "Physics")]
     spill: f32,
 
     #[command(flatten)]

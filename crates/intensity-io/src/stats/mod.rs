@@ -100,8 +100,9 @@ fn measure(tile: &Tile) -> TileStats {
     let optics = Optics::estimate(&raw, &tile.layout.structure, Crosstalk::Fixed);
     let (mut correction, mut corrected, mut visible) =
         (Correction::new(&optics), vec![DARK; cycles], vec![Lanes::ZERO; cycles]);
-    let (mut purity, mut light, mut brightness) =
-        (vec![[0.0; 2]; cycles], vec![[0.0; 4]; cycles], Vec::new());
+    // For each cycle, the summed purity and the number of clusters seen.
+    let mut purity = vec![[0.0; 2]; cycles];
+    let (mut light, mut brightness) = (vec![[0.0; 4]; cycles], Vec::new());
     for block in (0..raw.len()).map(|block| raw.block(block)) {
         correction.apply(block, &mut corrected, &mut visible);
         let (mut sum, mut count) = (Lanes::ZERO, Lanes::splat(1e-6));
@@ -116,18 +117,14 @@ fn measure(tile: &Tile) -> TileStats {
     }
     let purity: Vec<f32> = purity.iter().map(|[sum, count]| (sum / count.max(1.0)) as f32).collect();
     let map = tile.layout.positions.as_ref().map(|all| {
-        map_of(
-            &clusters.iter().map(|&cluster| all[cluster as usize]).collect::<Vec<_>>(),
-            &brightness[..clusters.len()],
-        )
+        let positions: Vec<[f32; 2]> = clusters.iter().map(|&cluster| all[cluster as usize]).collect();
+        map_of(&positions, &brightness[..clusters.len()])
     });
-    let (id, reads) =
-        (tile.layout.id, (0..optics.reads.len()).map(|read| measure_read(&optics, read, &purity)).collect());
     TileStats {
-        lane: id.lane,
-        tile: id.tile,
+        lane: tile.layout.id.lane,
+        tile: tile.layout.id.tile,
         clusters: tile.layout.clusters,
-        reads,
+        reads: (0..optics.reads.len()).map(|read| measure_read(&optics, read, &purity)).collect(),
         purity,
         light,
         map: map.unwrap_or_default(),

@@ -51,6 +51,14 @@ fn rows(tile: &TileStats) -> impl Iterator<Item = Vec<String>> + '_ {
     })
 }
 
+/// For each cycle, the mean of `value` over the tiles that have it.
+fn by_cycle(run: &RunStats, value: &dyn Fn(&TileStats, usize) -> f32) -> Vec<(f64, f64)> {
+    let cycles = run.tiles.iter().map(|tile| tile.light.len()).max().unwrap_or(0);
+    let at =
+        |cycle| mean(run.tiles.iter().filter(|tile| cycle < tile.light.len()).map(|tile| value(tile, cycle)));
+    (0..cycles).map(|cycle| ((cycle + 1) as f64, f64::from(at(cycle)))).collect()
+}
+
 /// Draws crosstalk, dephasing, decay, purity and the light across the tile.
 pub fn write_html(run: &RunStats, path: &Path) -> Result<()> {
     let mut report = Report::new("Intensities");
@@ -60,16 +68,9 @@ pub fn write_html(run: &RunStats, path: &Path) -> Result<()> {
         let title = format!("{} against {}", BASES[y], BASES[x]);
         report.chart(&Chart::new(&title, BASES[x], BASES[y]).series("", Mark::Points, points))?;
     }
-    let by_cycle = |value: &dyn Fn(&TileStats, usize) -> f32| {
-        let cycles = run.tiles.iter().map(|tile| tile.light.len()).max().unwrap_or(0);
-        let at = |cycle| {
-            mean(run.tiles.iter().filter(|tile| cycle < tile.light.len()).map(|tile| value(tile, cycle)))
-        };
-        (0..cycles).map(|cycle| ((cycle + 1) as f64, f64::from(at(cycle)))).collect::<Vec<_>>()
-    };
     let light = (0..4)
         .fold(Chart::new("Decay and T accumulation", "cycle", "mean raw light"), |chart, at| {
-            chart.series(BASES[at], Mark::Line, by_cycle(&|tile, cycle| tile.light[cycle][at]))
+            chart.series(BASES[at], Mark::Line, by_cycle(run, &|tile, cycle| tile.light[cycle][at]))
         });
     let in_step = |tile: &TileStats, cycle: usize| {
         let ages = tile.reads.iter().flat_map(|read| (1..=read.cycles as i32).map(move |age| (read, age)));
@@ -80,8 +81,12 @@ pub fn write_html(run: &RunStats, path: &Path) -> Result<()> {
     };
     let phasing = Chart::new("Phasing and prephasing", "cycle", "share of strands never out of step");
     let purity = Chart::new("Purity", "cycle", "brightest channel's share of the brightest two");
-    report.heading("By cycle").chart(&light)?.chart(&phasing.series("", Mark::Line, by_cycle(&in_step)))?;
-    report.chart(&purity.series("", Mark::Line, by_cycle(&|tile, cycle| tile.purity[cycle])))?;
+    report.heading("By cycle").chart(&light)?.chart(&phasing.series(
+        "",
+        Mark::Line,
+        by_cycle(run, &in_step),
+    ))?;
+    report.chart(&purity.series("", Mark::Line, by_cycle(run, &|tile, cycle| tile.purity[cycle])))?;
     if run.tiles.iter().any(|tile| !tile.map.is_empty()) {
         let cell = |y: usize, x: usize| {
             let cells = run.tiles.iter().filter_map(|tile| tile.map.get(y)).map(|row| row[x] as f32);

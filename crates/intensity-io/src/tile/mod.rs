@@ -128,6 +128,11 @@ impl Layout {
 
     pub(crate) fn check(&self) -> Result<()> {
         check_size(self.clusters, self.structure.cycles())?;
+        let Run { instrument, number, flow_cell } = &self.run;
+        ensure!(
+            self.run == Run::new(instrument, *number, flow_cell),
+            "its run's name would break a read's name"
+        );
         let lengths = [
             self.positions.as_ref().map(Vec::len),
             self.passed.as_ref().map(Vec::len),
@@ -146,17 +151,22 @@ impl Layout {
 impl Tile {
     /// Builds a tile from rows that each hold one cluster's cycles, four values a cycle.
     pub fn from_rows(layout: Layout, rows: &[f32]) -> Self {
-        let (clusters, width) = (layout.clusters, layout.structure.cycles() * CHANNELS);
-        let cycles = (0..width / CHANNELS).map(|cycle| {
-            let mut values = vec![0.0; clusters * CHANNELS];
-            for (cluster, row) in rows.chunks_exact(width).enumerate() {
-                for channel in 0..CHANNELS {
-                    values[channel * clusters + cluster] = row[cycle * CHANNELS + channel];
+        // One pass over the rows fills as many cycles as a cache line holds.
+        const AT_ONCE: usize = 4;
+        let (clusters, count) = (layout.clusters, layout.structure.cycles());
+        let mut cycles = Vec::with_capacity(count);
+        for first in (0..count).step_by(AT_ONCE) {
+            let mut group = vec![vec![0.0; clusters * CHANNELS]; AT_ONCE.min(count - first)];
+            for (cluster, row) in rows.as_chunks::<CHANNELS>().0.chunks_exact(count).enumerate() {
+                for (values, light) in group.iter_mut().zip(&row[first..]) {
+                    (0..CHANNELS).for_each(|channel| values[channel * clusters + cluster] = light[channel]);
                 }
             }
-            Cycle { number: cycle as u16 + 1, values: Values::narrowest(values) }
-        });
-        Self { cycles: cycles.collect(), layout }
+            let numbered = group.into_iter().zip(first as u16 + 1..);
+            cycles
+                .extend(numbered.map(|(values, number)| Cycle { number, values: Values::narrowest(values) }));
+        }
+        Self { layout, cycles }
     }
 
     /// One cluster's four channels in one cycle.

@@ -43,11 +43,11 @@ macro_rules! with_any {
 impl Values {
     /// Two-byte integers if they hold every value exactly.
     pub fn narrowest(values: Vec<f32>) -> Self {
-        if values.iter().all(|&value| f32::from(value as i16).to_bits() == value.to_bits()) {
-            Self::I16(values.iter().map(|&value| value as i16).collect())
-        } else {
-            Self::F32(values)
-        }
+        // Adding 1.5 × 2²³ leaves the whole part in the low bits; unlike a cast, it is vectorised.
+        let narrow: Vec<i16> = values.iter().map(|value| (value + 12_582_912.0).to_bits() as i16).collect();
+        let is_same = |(&narrow, value): (&i16, &f32)| f32::from(narrow).to_bits() == value.to_bits();
+        let is_exact = narrow.iter().zip(&values).fold(true, |all, pair| all & is_same(pair));
+        if is_exact { Self::I16(narrow) } else { Self::F32(values) }
     }
 
     pub(crate) fn from_bytes(encoding: Encoding, bytes: &[u8], count: usize) -> Result<Self> {
@@ -57,7 +57,10 @@ impl Values {
             Encoding::I32 => Self::I32(pod_collect_to_vec(bytes)),
             Encoding::F32 => Self::F32(pod_collect_to_vec(bytes)),
         };
-        ensure!(with_any!(&values, all => all.len()) == count, "a cycle has another number of clusters");
+        ensure!(
+            with_any!(&values, all => all.len()) == count && values.as_bytes().len() == bytes.len(),
+            "a cycle has another number of clusters"
+        );
         if let Self::F32(all) = &values {
             ensure!(
                 all.iter().fold(true, |all, value| all & value.is_finite()),
@@ -91,7 +94,9 @@ impl Values {
     pub fn gather(&self, start: usize, offsets: &[u32], into: &mut [f32]) {
         with_any!(self, all => {
             let all = &all[start..];
-            into.iter_mut().zip(offsets).for_each(|(to, &offset)| *to = all.get(offset as usize).map_or(0.0, |&from| from as f32));
+            for (to, &offset) in into.iter_mut().zip(offsets) {
+                *to = all.get(offset as usize).map_or(0.0, |&from| from as f32);
+            }
         });
     }
 

@@ -9,11 +9,14 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use ngs_core::io::{Content, Output};
+use ngs_core::{
+    cli::interrupt::{OnInterrupt, on_interrupt},
+    io::{Content, Output},
+};
 
 use crate::{
     read::CIF_MAGIC,
-    tile::{CHANNELS, Layout, ReadStructure, Role, Run, Tile, TileId, Values},
+    tile::{CHANNELS, Layout, ReadStructure, Role, Run, Tile, TileId, Values, push_decimal},
 };
 
 /// The form in which intensities are written.
@@ -34,7 +37,7 @@ pub struct Folder {
     may_round: bool,
     first: Option<(Run, ReadStructure)>,
     tiles: BTreeSet<TileId>,
-    files: Vec<PathBuf>,
+    files: Vec<(PathBuf, OnInterrupt)>,
 }
 
 impl Folder {
@@ -89,10 +92,10 @@ impl Folder {
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         ensure!(!path.exists(), "{}: is already there; write to an empty folder", path.display());
         let mut output = Output::create(Some(&path), Content::Binary)?;
+        let leftover = path.clone();
+        self.files.push((path, on_interrupt(move || drop(fs::remove_file(leftover)))));
         write(&mut output)?;
-        output.finish()?;
-        self.files.push(path);
-        Ok(())
+        output.finish()
     }
 
     fn write_cif(&mut self, name: &str, tile: &Tile, cycles: std::ops::Range<usize>) -> Result<()> {
@@ -122,7 +125,12 @@ impl Folder {
     fn write_clusters(&mut self, stem: &str, layout: &Layout) -> Result<()> {
         if let Some(positions) = &layout.positions {
             self.write_file(&format!("{stem}_pos.txt"), |output| {
-                positions.iter().try_for_each(|[x, y]| Ok(writeln!(output, "{x} {y}")?))
+                let mut lines = Vec::new();
+                for (&coordinate, &end) in positions.as_flattened().iter().zip(b" \n".iter().cycle()) {
+                    push_decimal(&mut lines, coordinate);
+                    lines.push(end);
+                }
+                Ok(output.write_all(&lines)?)
             })?;
         }
         if let Some(passed) = &layout.passed {
@@ -137,7 +145,7 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        for file in &self.files {
+        for (file, _) in &self.files {
             // The error that stopped the run is the one worth reporting.
             let _ = fs::remove_file(file);
         }
@@ -188,8 +196,8 @@ fn write_text(tile: &Tile, output: &mut Output) -> Result<()> {
 }
 
 fn write_run_info(run: &Run, structure: &ReadStructure, output: &mut Output) -> Result<()> {
-    // Cleaning the names again makes them safe as XML, whatever wrote the stream.
-    let Run { instrument, number, flow_cell } = Run::new(&run.instrument, run.number, &run.flow_cell);
+    // A stream's names were checked to be plain, so they are safe as XML.
+    let Run { instrument, number, flow_cell } = run;
     writeln!(output, "<?xml version=\"1.0\"?>\n<RunInfo Version=\"2\">\n  <Run Number=\"{number}\">")?;
     writeln!(output, "    <Flowcell>{flow_cell}</Flowcell>\n    <Instrument>{instrument}</Instrument>")?;
     writeln!(output, "    <Reads>")?;

@@ -5,5 +5,5 @@ mod table;
 
 pub use self::{
     illumina::{Folder, Format},
-    table::view,
+    table::{view_flowgrams, view_tiles},
 };

@@ -1,14 +1,17 @@
-//! The table that `view` prints and `read` takes back.
+//! The tables that `view` prints and `read` takes back.
 
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use ngs_core::{io::Output, text};
+use ngs_core::{dna, io::Output, text};
 
-use crate::tile::{CHANNELS, ReadStructure, Run, Tile, push_decimal};
+use crate::{
+    flow::{Plate, Well},
+    tile::{CHANNELS, ReadStructure, Run, Tile, push_decimal},
+};
 
 /// Writes a row a cluster. Columns that would say nothing are left out.
-pub fn view(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output) -> Result<()> {
+pub fn view_tiles(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output) -> Result<()> {
     let mut first_header = None;
     let mut line = Vec::new();
     for tile in tiles {
@@ -43,6 +46,37 @@ pub fn view(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output) -> R
         }
     }
     Ok(())
+}
+
+/// Writes a row a well and a column a flow, and returns the number of wells.
+pub fn view_flowgrams(plates: impl Iterator<Item = Result<Plate>>, output: &mut Output) -> Result<usize> {
+    let (mut first_recipe, mut count, mut line) = (None, 0, Vec::new());
+    for plate in plates {
+        let Plate { recipe, wells } = plate?;
+        if first_recipe.is_none() {
+            write!(output, "name\tkey\tfirst_flow\tlast_flow\tshared")?;
+            for (flow, &code) in recipe.order.iter().enumerate() {
+                write!(output, "\t{}{}", flow + 1, char::from(dna::letter(code)))?;
+            }
+            writeln!(output)?;
+        }
+        let is_alike = *first_recipe.get_or_insert_with(|| recipe.clone()) == recipe;
+        ensure!(is_alike, "the stream holds runs with different flows: view them one by one");
+        let key: String = recipe.key.iter().map(|&code| char::from(dna::letter(code))).collect();
+        count += wells.len();
+        for Well { name, insert, shared, values } in wells {
+            line.clear();
+            write!(line, "{}\t{key}\t{}\t{}\t{shared}", text::cell(&name), insert.start + 1, insert.end)?;
+            for &value in &values {
+                line.push(b'\t');
+                text::push_integer(&mut line, value / 100);
+                line.extend([b'.', b'0' + (value / 10 % 10) as u8, b'0' + (value % 10) as u8]);
+            }
+            line.extend(std::iter::repeat_n(b'\t', recipe.order.len() - values.len()).chain([b'\n']));
+            output.write_all(&line)?;
+        }
+    }
+    Ok(count)
 }
 
 fn header_and_shared_cells(tile: &Tile) -> (String, String) {
