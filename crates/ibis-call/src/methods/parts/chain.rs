@@ -5,12 +5,11 @@
 use intensity_io::maths::lanes::{DARK, LANES, Lanes, Quad, each, largest, total, transform};
 use multiversion::multiversion;
 use nalgebra::DMatrix;
-use serde::{Deserialize, Serialize};
 
 use crate::learn::network::softmax;
 
 /// How the likeliest bases are searched for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Search {
     /// Sums over all sequences, exactly for adjacent cycles and by expectation for those further apart.
     Full,
@@ -61,7 +60,10 @@ impl Decoder {
         let (rows, cycles) = (light.nrows(), self.near.len());
         let (mut field, mut chances, mut forward) =
             (vec![DARK; cycles], vec![DARK; cycles], vec![DARK; cycles]);
-        for _ in 0..rounds {
+        for round in 1..=rounds {
+            // Cycles two apart are updated at once, each from the other's old chances. Under heavy dephasing
+            // full steps overshoot, and the calls swing between two bases; the last step may be full.
+            let step = if round < rounds { 0.5 } else { 1.0 };
             let explained = &belief.chances * &self.gram;
             let sums =
                 [&evidence, &explained].map(|matrix| matrix.component_mul(&belief.chances).column_sum());
@@ -85,7 +87,8 @@ impl Decoder {
                 }
                 update(&self.near, search, sharpness * brightness, &mut field, &mut chances, &mut forward);
                 for (column, chance) in chances.as_flattened().iter().enumerate() {
-                    belief.chances.as_mut_slice()[column * rows + row..][..LANES].copy_from_slice(&chance.0);
+                    let blended = *chance * step + get(belief.chances.as_slice(), column) * (1.0 - step);
+                    belief.chances.as_mut_slice()[column * rows + row..][..LANES].copy_from_slice(&blended.0);
                 }
                 belief.brightness[row..][..LANES].copy_from_slice(&brightness.0);
             }
