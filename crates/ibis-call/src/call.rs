@@ -92,15 +92,10 @@ pub fn call(model: &Model, spike_in: Option<&Control>, area: &Area, keeps_chance
             rows.extend(graded.iter().map(|[_, steps]| calibration.at(steps[lane] as usize)));
             if keeps_chances {
                 let (codes, qualities) = rows[start..].split_at(cycles);
-                chances.extend(calls.chances.iter().zip(codes).zip(qualities).map(
-                    |((own, &code), &quality)| {
-                        calibrated(
-                            own.map(|chance| chance.0[lane]),
-                            code,
-                            errors[usize::from(quality) % errors.len()],
-                        )
-                    },
-                ));
+                for ((own, &code), &quality) in calls.chances.iter().zip(codes).zip(qualities) {
+                    let own = std::array::from_fn(|base| own[base].0[lane]);
+                    chances.push(calibrated(own, code, errors[usize::from(quality)]));
+                }
             }
             let is_control = placer.as_mut().is_some_and(|placer| {
                 layout.structure.reads(Role::Template).any(|read| {

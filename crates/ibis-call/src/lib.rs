@@ -29,7 +29,7 @@ use ngs_core::{
     note, pipeline,
 };
 
-pub use self::cli::Cli;
+pub use self::{cli::Cli, methods::Method};
 use self::{
     cli::Command,
     control::Control,
@@ -43,6 +43,9 @@ use self::{
 pub fn run(cli: Cli) -> Result<()> {
     if cli.command.is_some() && cli.model.is_some() {
         return Err(usage_error("`train` makes a model, and takes none"));
+    }
+    if cli.command.is_some() && cli.input.is_some() {
+        return Err(usage_error("name the input after `train`, not before it"));
     }
     cli.write.check(&cli.common)?;
     let path = cli.command.as_ref().map_or(&cli.input, |Command::Train { input }| input);
@@ -98,9 +101,8 @@ fn tell_training(control: Option<Control>, training: &Training) {
     let unchecked = "trained itself, and its qualities are not checked against known sequence";
     match (control, training.error_percent()) {
         (Some(Control { name, .. }), Some(error)) => {
-            note!(
-                "trained on {reads} reads of {name}: {error:.2}% of their bases wrong, {masked} positions masked"
-            );
+            let outcome = format!("{error:.2}% of their bases wrong, {masked} positions masked");
+            note!("trained on {reads} reads of {name}: {outcome}");
         }
         (Some(Control { name, .. }), None) => {
             note!("found {reads} reads of {name}, under {FEWEST_READS}: {unchecked}")
@@ -124,12 +126,14 @@ fn call_all(cli: &Cli, model: &Model, tiles: impl Iterator<Item = Result<Arc<Til
         writer.add(called)
     })?;
     drop(progress);
-    let Tally { clusters, failed, control, .. } = tally;
-    note!(
-        "called {clusters} clusters: {failed} fail the filter, {control} are control, {} left out",
-        writer.dropped
-    );
-    report(cli, &model.training, &tally)?;
+    finish(cli, &model.training, &tally, "clusters", writer)
+}
+
+/// Says what was called, in `units`, and ends the output.
+fn finish(cli: &Cli, training: &Training, tally: &Tally, units: &str, writer: write::Writer) -> Result<()> {
+    let (Tally { clusters, failed, control, .. }, dropped) = (tally, writer.dropped);
+    note!("called {clusters} {units}: {failed} fail the filter, {control} are control, {dropped} left out");
+    report(cli, training, tally)?;
     writer.finish()
 }
 

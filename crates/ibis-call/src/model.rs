@@ -66,7 +66,10 @@ impl Model {
     pub fn load(path: &Path) -> Result<Self> {
         let Stored::<Self>::Cycles(model) = envelope::load(path, KIND)?;
         let folds = model.calibrations.len();
-        let is_whole = folds > 0 && model.method.caller().is_whole(model.structure.cycles(), folds);
+        let is_whole = folds > 0
+            && model.method.caller().is_whole(model.structure.cycles(), folds)
+            && model.calibrations.iter().all(Calibration::is_whole)
+            && model.training.is_whole();
         ensure!(is_whole, "{}: corrupt: the model's parts do not fit together", path.display());
         Ok(model)
     }

@@ -60,6 +60,12 @@ impl Training {
         Self { found, by_cycle, by_quality }
     }
 
+    /// Whether stored counts are ones that training can give, so that no sum of them overflows.
+    pub fn is_whole(&self) -> bool {
+        let is_count = |&[calls, wrong]: &Count| wrong <= calls && calls <= u64::from(u32::MAX);
+        self.by_quality.len() == QUALITIES && self.by_cycle.iter().chain(&self.by_quality).all(is_count)
+    }
+
     /// The percentage of control bases that were wrong; none if the model trained itself.
     pub fn error_percent(&self) -> Option<f64> {
         percent([0, 1].map(|column| self.by_cycle.iter().map(|count| count[column]).sum()))

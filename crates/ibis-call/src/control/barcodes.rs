@@ -1,6 +1,6 @@
 //! Lists of expected barcodes, as people type them and spreadsheets save them.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use ngs_core::{
     dna,
     io::{Input, Lines},
@@ -18,7 +18,7 @@ pub fn read(input: Input) -> Result<Vec<Vec<u8>>> {
     let mut lines = Lines::new(input).without_final_newline();
     let mut rows: Vec<(u64, Cells)> = Vec::new();
     while lines.advance()? {
-        for line in lines.line().split(|&byte| byte == b'\r').filter(|line| !line.starts_with(b"#")) {
+        for line in lines.line().split(|&byte| byte == b'\r').filter(|line| !is_remark(line)) {
             let separators: &[u8] =
                 if line.iter().any(|byte| b",;\t|".contains(byte)) { b",;\t|" } else { b" " };
             let cells =
@@ -36,17 +36,22 @@ pub fn read(input: Input) -> Result<Vec<Vec<u8>>> {
     // A gene may be called CAT, but only the barcodes' column is bases in every row.
     let is_in_every_row =
         |column: usize| rows.iter().all(|(_, found)| found.iter().any(|cell| cell.0 == column));
-    let pick = |(line, found): &(u64, Vec<(usize, Vec<u8>)>)| {
+    let pick = |(line, found): &(u64, Cells)| {
         let mut cells = found.iter().filter(|cell| found.len() == 1 || is_in_every_row(cell.0));
         match (cells.next(), cells.next()) {
             (Some((_, codes)), None) => Ok(codes.clone()),
             _ if found.is_empty() => {
-                anyhow::bail!("{name}: line {line}: has no barcode of only A, C, G and T")
+                bail!("{name}: line {line}: has no barcode of only A, C, G and T")
             }
-            _ => anyhow::bail!("{name}: line {line}: has several barcodes; keep one column of them"),
+            _ => bail!("{name}: line {line}: has several barcodes; keep one column of them"),
         }
     };
     rows.iter().map(pick).collect()
+}
+
+/// A comment, or the fence around a list that was pasted from Markdown.
+fn is_remark(line: &[u8]) -> bool {
+    line.starts_with(b"#") || line.starts_with(b"```")
 }
 
 /// A cell without the spaces and quotes around it.
@@ -78,6 +83,7 @@ mod tests {
             "ACGT\nTTGA",
             "Panel 3\r\ngene;code\r\nCAT;\"acgt\"\r\n;\r\nSox2; TTGA \r\n",
             "a ACGT\rb TTGA\r",
+            "```\nACGT\nTTGA\n```\n",
         ];
         for text in saved {
             assert_eq!(parse(text).unwrap(), [[0, 1, 2, 3], [3, 3, 2, 0]], "{text}");

@@ -1,8 +1,8 @@
 //! Places reads whose errors are insertions and deletions, as those from flowgrams are.
 
-use ngs_core::dna::UNKNOWN;
+use multiversion::multiversion;
 
-use super::Control;
+use super::{Control, complement};
 
 /// A stretch of this length that nearly matches anchors a read.
 const ANCHOR: usize = 32;
@@ -28,7 +28,7 @@ impl Control {
     /// The window of `read`, if some stretch of it lies on the control.
     pub fn window(&self, read: &[u8]) -> Option<Window> {
         let (mut found, length) = (Vec::new(), (read.len() + 2 * DRIFT) as isize);
-        let reversed: Vec<u8> = read.iter().rev().map(|code| 3 - code).collect();
+        let reversed: Vec<u8> = read.iter().rev().map(|&code| complement(code)).collect();
         let mut anchor = |offset: usize, is_reverse: bool| {
             let part = &(if is_reverse { &reversed[..] } else { read })[offset..offset + ANCHOR];
             self.genome.candidates(part, &mut found);
@@ -40,22 +40,20 @@ impl Control {
             anchor(offset, false).or_else(|| anchor(read.len() - ANCHOR - offset, true))
         })?;
         let first = if is_reverse { left + length - 1 } else { left };
-        let code =
-            |place: isize| match self.genome.code(if is_reverse { first - place } else { first + place }) {
-                code if is_reverse && code < UNKNOWN => 3 - code,
-                code => code,
-            };
+        let code = |place: isize| {
+            if is_reverse {
+                complement(self.genome.code(first - place))
+            } else {
+                self.genome.code(first + place)
+            }
+        };
         Some(Window { codes: (0..length).map(code).collect(), first, is_reverse })
     }
 
     /// The position, as [`Self::locate`] takes it, of a known base of `window`.
     pub fn position(&self, window: &Window, place: usize) -> u32 {
         let position = window.first + if window.is_reverse { -(place as isize) } else { place as isize };
-        let (position, start) = (position.max(0) as usize, self.contigs[0].1);
-        match self.kind {
-            super::Kind::Circular(length) if position >= start + length => (position - length) as u32,
-            _ => position as u32,
-        }
+        self.wrapped(position.max(0))
     }
 }
 
@@ -67,22 +65,8 @@ impl Window {
     /// The best local alignment, with each gap at the end of its homopolymer; none if chance could give it.
     pub fn align(&self, read: &[u8]) -> Option<Vec<Step>> {
         let rows = read.len().min(self.codes.len() - 2 * DRIFT);
-        // Cell `band` of a row pairs that row's base with the window's `row + band`. The last stays zero.
         let mut scores = vec![[0; BAND + 1]; rows + 1];
-        let pair = |row: usize, band: usize| if read[row] == self.codes[row + band] { 1 } else { -PENALTY };
-        let mut best = (0, 0);
-        for row in 0..rows {
-            let (above, mut left) = (scores[row], 0);
-            let cells = &mut scores[row + 1][..BAND];
-            for (band, cell) in cells.iter_mut().enumerate() {
-                *cell = (above[band] + pair(row, band)).max(above[band + 1] - PENALTY).max(0);
-            }
-            for cell in cells.iter_mut() {
-                left = (left - PENALTY).max(*cell);
-                *cell = left;
-            }
-            best = best.max((cells.iter().copied().max().unwrap_or(0), row + 1));
-        }
+        let best = fill(read, &self.codes, &mut scores);
         let (score, mut row) = best;
         let mut band = scores[row].iter().position(|&cell| cell == score && score >= LEAST_SCORE)?;
         let mut steps = Vec::new();
@@ -102,4 +86,27 @@ impl Window {
         steps.reverse();
         Some(steps)
     }
+}
+
+/// Scores the rows after the first, and gives the best score and its row. Cell `band` of a row pairs that
+/// row's base with the window's `row + band`; the last cell stays zero.
+#[multiversion(targets("x86_64+avx2"))]
+fn fill(read: &[u8], window: &[u8], scores: &mut [[i32; BAND + 1]]) -> (i32, usize) {
+    let mut best = (0, 0);
+    for (row, (&base, codes)) in read.iter().zip(window.array_windows::<BAND>()).enumerate() {
+        let Some([above, cells]) = scores[row..].first_chunk_mut() else { break };
+        let mut top = 0;
+        for band in 0..BAND {
+            let pair = if base == codes[band] { 1 } else { -PENALTY };
+            cells[band] = (above[band] + pair).max(above[band + 1] - PENALTY).max(0);
+            top = top.max(cells[band]);
+        }
+        let mut left = 0;
+        for cell in &mut cells[..BAND] {
+            left = (left - PENALTY).max(*cell);
+            *cell = left;
+        }
+        best = best.max((top, row + 1));
+    }
+    best
 }

@@ -6,7 +6,7 @@ mod genome;
 pub mod mask;
 mod place;
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use intensity_io::phix;
@@ -86,12 +86,29 @@ impl Control {
         (self.kind != Kind::Barcodes && codes.len() <= LARGEST_SPIKE_IN).then(|| codes.clone())
     }
 
-    /// The contig of a [`Label`]'s position, and the place in it from 1.
-    pub fn locate(&self, position: u32) -> (&str, usize) {
-        let after = self.contigs.partition_point(|&(_, start)| start <= position as usize);
-        let (name, start) = &self.contigs[after - 1];
-        (name, position as usize - start + 1)
+    /// The contig of each [`Label`]'s position, and the place in it from 1.
+    pub fn locate(&self, positions: &BTreeSet<u32>) -> Vec<(String, usize)> {
+        let locate = |&position: &u32| {
+            let after = self.contigs.partition_point(|&(_, start)| start <= position as usize);
+            let (name, start) = &self.contigs[after - 1];
+            (name.clone(), position as usize - start + 1)
+        };
+        positions.iter().map(locate).collect()
     }
+
+    /// The position of the base `at` a place in the genome, where a circle's start stands twice.
+    fn wrapped(&self, at: isize) -> u32 {
+        match (self.kind, self.contigs.first()) {
+            (Kind::Circular(length), Some(&(_, start))) if at >= (start + length) as isize => {
+                (at - length as isize) as u32
+            }
+            _ => at as u32,
+        }
+    }
+}
+
+fn complement(code: u8) -> u8 {
+    if code < dna::UNKNOWN { 3 - code } else { dna::UNKNOWN }
 }
 
 fn codes_of(letters: &[u8]) -> Vec<u8> {

@@ -2,7 +2,7 @@
 
 use ngs_core::dna::{self, UNKNOWN};
 
-use super::{Control, Kind};
+use super::{Control, Kind, barcodes, complement};
 
 /// Natural log odds, beyond the number of places tried, that a placement must reach.
 const MARGIN: f32 = 7.0;
@@ -109,11 +109,8 @@ impl<'a> Placer<'a> {
         if is_reverse {
             strand.extend(read.iter().rev().map(|&code| complement(code)));
         } else {
-            strand.extend(read.iter().take(if *kind == Kind::Barcodes {
-                super::barcodes::LONGEST
-            } else {
-                usize::MAX
-            }));
+            let most = if *kind == Kind::Barcodes { barcodes::LONGEST } else { read.len() };
+            strand.extend(read.iter().take(most));
         }
         if *kind != Kind::Barcodes {
             if self.is_thorough {
@@ -143,17 +140,11 @@ impl Control {
     fn labels(&self, start: isize, length: usize, is_reverse: bool, labels: &mut Vec<Label>) {
         let label = |cycle: usize| {
             let at = start + if is_reverse { length - 1 - cycle } else { cycle } as isize;
-            let position = match (self.kind, self.contigs.first()) {
-                (Kind::Circular(length), Some(&(_, first))) if at >= (first + length) as isize => {
-                    at - length as isize
-                }
-                _ => at,
-            };
             let code = self.genome.code(at);
             Label {
                 code: if is_reverse { complement(code) } else { code },
                 is_reverse,
-                position: position as u32,
+                position: self.wrapped(at),
             }
         };
         labels.clear();
@@ -166,10 +157,6 @@ impl Control {
 /// The log odds that a cycle gives for reading `code` against reading anything.
 fn gain(chance: impl Fn(usize, u8) -> f32, cycle: usize, code: u8) -> f32 {
     if code < UNKNOWN { (4.0 * (1.0 - DISTRUST) * chance(cycle, code) + DISTRUST).ln() } else { 0.0 }
-}
-
-fn complement(code: u8) -> u8 {
-    if code < UNKNOWN { 3 - code } else { UNKNOWN }
 }
 
 /// Drops the labels of a stretch at either end that does not follow the control, and scores the rest.

@@ -1,124 +1,132 @@
-//! What the flows around one say about it: the well's drifting background, gain and noise.
+//! What the flows around one say about it, as features for a learner.
+//!
+//! Nothing here names the bases nearby, so that a learner cannot recite the control.
 
-use intensity_io::flow::Recipe;
+use intensity_io::maths::lanes::{LANES, Lanes};
+use multiversion::multiversion;
+
+use super::drift::{Flows, whole};
 
 pub const FEATURES: usize = 32;
-/// How much of a flow's weight reaches the next, for a near and a far view.
-const MEMORIES: [f32; 2] = [0.85, 0.98];
+/// A flow's place is its number plus this. The places before the first and after the last are dark.
+const PAD: usize = 2;
+const NOWHERE: usize = 0;
+/// Flows further apart than this say nothing about each other.
+const REACH: usize = 32;
 
-/// Neighbours show the drift with noise of their own, so only this share of it is taken away.
-const TRUST: f32 = 0.5;
+/// The features of eight flows.
+pub type Features = [Lanes; FEATURES];
 
-/// The mean errors of the other flows near one.
-#[derive(Clone, Copy)]
-struct Drift {
-    background: f32,
-    gain: f32,
-    noise: f32,
+/// The places of the nearest flows on one side of a flow, or [`NOWHERE`].
+#[derive(Clone, Copy, Default)]
+struct Nearest {
+    same_base: usize,
+    lit: usize,
 }
 
-/// A well's values, and what surrounds each.
-pub struct Context<'a> {
-    order: &'a [u8],
-    values: &'a [f32],
-    drifts: [Vec<Drift>; 2],
-}
+/// The features of each of a well's `blocks`. `order` has the nucleotide of each of its flows.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn features(order: &[u8], blocks: &[Flows]) -> Vec<Features> {
+    let mut values = vec![0.0; blocks.len() * LANES + 2 * PAD];
+    for (values, block) in values[PAD..].as_chunks_mut().0.iter_mut().zip(blocks) {
+        *values = block.values.0;
+    }
+    let offs: Vec<f32> = values.iter().map(|&value| 5.0 * (value - whole(value))).collect();
+    let sizes: Vec<f32> = values.iter().map(|&value| value.min(4.0) / 2.0).collect();
+    let (before, after) =
+        (nearest(order, &values, 0..order.len()), nearest(order, &values, (0..order.len()).rev()));
 
-fn whole(value: f32) -> f32 {
-    f32::from((value + 0.5) as u8)
-}
-
-impl<'a> Context<'a> {
-    pub fn new(recipe: &'a Recipe, values: &'a [f32]) -> Self {
-        Self {
-            order: &recipe.order[..values.len()],
-            values,
-            drifts: MEMORIES.map(|memory| drifts(values, memory)),
+    let mut features = Vec::with_capacity(blocks.len());
+    for (block, &Flows { values, levelled, near, far }) in blocks.iter().enumerate() {
+        let first = block * LANES + PAD;
+        let beside = |all: &[f32], step: isize| {
+            Lanes(*all[first.wrapping_add_signed(step)..].first_chunk().expect("the values are padded"))
+        };
+        let mut linked = [Lanes::ZERO; 9];
+        for (lane, place) in (first..first + LANES).enumerate() {
+            let within = |other: usize, or: usize| {
+                std::hint::select_unpredictable(
+                    (other != NOWHERE) & (other.abs_diff(place) <= REACH),
+                    other,
+                    or,
+                )
+            };
+            let (earlier, later) =
+                (within(before[place].same_base, NOWHERE), within(after[place].same_base, NOWHERE));
+            let (last, next) = (within(before[place].lit, place), within(after[place].lit, place));
+            // A base is read in the first flow of its kind after the base before it.
+            let is_late = |from: usize, to: usize| before[to].same_base >= from;
+            linked[0].0[lane] = f32::from(order.get(place - PAD).copied().unwrap_or(0));
+            linked[1].0[lane] = offs[earlier];
+            linked[2].0[lane] = offs[later];
+            linked[3].0[lane] = sizes[earlier];
+            linked[4].0[lane] = sizes[later];
+            linked[5].0[lane] = f32::from(is_late(last, next));
+            linked[6].0[lane] = f32::from(is_late(last, place) | is_late(place, next));
+            linked[7].0[lane] = offs[last];
+            linked[8].0[lane] = offs[next];
         }
+        let [
+            code,
+            earlier_off,
+            later_off,
+            earlier_size,
+            later_size,
+            needs_base,
+            forbids_base,
+            last_off,
+            next_off,
+        ] = linked;
+        let (floor, flow) =
+            (levelled.map(f32::trunc), Lanes::of(|lane| lane as f32) + (block * LANES) as f32);
+        let is = |all: Lanes, wanted: f32| all.map(|value| if value == wanted { 1.0 } else { 0.0 });
+        features.push([
+            Lanes::ONE,
+            (levelled - floor - 0.5) * 4.0,
+            ((levelled - floor - 0.5) * 10.0).clamp(-2.0, 2.0),
+            (values - levelled).clamp(-0.5, 0.5) * 8.0,
+            levelled.min(Lanes::splat(10.0)) / 3.0,
+            is(floor, 0.0),
+            is(floor, 1.0),
+            is(floor, 2.0),
+            flow.min(Lanes::splat(3000.0)) / 500.0 - 1.0,
+            is(code, 0.0),
+            is(code, 1.0),
+            is(code, 2.0),
+            near.background * 10.0,
+            far.background * 10.0,
+            near.gain * 10.0,
+            far.gain * 10.0,
+            near.noise * 15.0 - 1.5,
+            far.noise * 15.0 - 1.5,
+            beside(&offs, -1),
+            beside(&offs, 1),
+            beside(&offs, -2),
+            beside(&offs, 2),
+            beside(&sizes, -1),
+            beside(&sizes, 1),
+            earlier_off,
+            later_off,
+            earlier_size,
+            later_size,
+            needs_base,
+            forbids_base,
+            last_off,
+            next_off,
+        ]);
     }
-
-    /// A flow's value without the background and gain of those around it.
-    pub fn levelled(&self, flow: usize) -> f32 {
-        let (value, [near, far]) = (self.values[flow], [0, 1].map(|view| self.drifts[view][flow]));
-        let (background, gain) = ((near.background + far.background) / 2.0, (near.gain + far.gain) / 2.0);
-        (value - TRUST * (background * (1.0 - value).max(0.0) + gain * value)).max(0.0)
-    }
-
-    /// Nothing here names the bases nearby, so that a learner cannot recite the control.
-    pub fn features(&self, flow: usize) -> [f32; FEATURES] {
-        let (value, levelled, code) = (self.values[flow], self.levelled(flow), self.order[flow]);
-        let at = |flow: Option<usize>| flow.and_then(|flow| self.values.get(flow)).copied().unwrap_or(0.0);
-        let off = |flow: Option<usize>| 5.0 * (at(flow) - whole(at(flow)));
-        let size = |flow: Option<usize>| at(flow).min(4.0) / 2.0;
-        let (before, after) = ((0..flow).rev().take(32), (flow + 1..self.values.len()).take(32));
-        let is_same = |other: &usize| self.order[*other] == code;
-        let [earlier, later] = [before.clone().find(is_same), after.clone().find(is_same)];
-        let is_lit = |other: &usize| self.values[*other] >= 0.5;
-        let (last, next) =
-            (before.clone().find(is_lit).unwrap_or(flow), after.clone().find(is_lit).unwrap_or(flow));
-        // A base is read in the first flow of its kind after the base before it.
-        let is_late = |from: usize, to: usize| self.order[from..to].contains(&self.order[to]);
-        let [near, far] = [0, 1].map(|view| self.drifts[view][flow]);
-        let is = |holds: bool| f32::from(u8::from(holds));
-        let floor = levelled as u8;
-        [
-            1.0,
-            4.0 * (levelled.fract() - 0.5),
-            (10.0 * (levelled.fract() - 0.5)).clamp(-2.0, 2.0),
-            8.0 * (value - levelled).clamp(-0.5, 0.5),
-            levelled.min(10.0) / 3.0,
-            is(floor == 0),
-            is(floor == 1),
-            is(floor == 2),
-            flow.min(3000) as f32 / 500.0 - 1.0,
-            is(code == 0),
-            is(code == 1),
-            is(code == 2),
-            10.0 * near.background,
-            10.0 * far.background,
-            10.0 * near.gain,
-            10.0 * far.gain,
-            15.0 * near.noise - 1.5,
-            15.0 * far.noise - 1.5,
-            off(flow.checked_sub(1)),
-            off(Some(flow + 1)),
-            off(flow.checked_sub(2)),
-            off(Some(flow + 2)),
-            size(flow.checked_sub(1)),
-            size(Some(flow + 1)),
-            off(earlier),
-            off(later),
-            size(earlier),
-            size(later),
-            is(is_late(last, next)),
-            is(is_late(last, flow) || is_late(flow, next)),
-            off(Some(last)),
-            off(Some(next)),
-        ]
-    }
+    features
 }
 
-fn drifts(values: &[f32], memory: f32) -> Vec<Drift> {
-    let mut around = vec![[0.0; 6]; values.len()];
-    for is_backwards in [false, true] {
-        let mut sums = [0.0; 6];
-        for step in 0..values.len() {
-            let flow = if is_backwards { values.len() - 1 - step } else { step };
-            let bases = whole(values[flow]);
-            let (off, is_empty) =
-                ((values[flow] - bases).clamp(-0.5, 0.5), f32::from(u8::from(bases == 0.0)));
-            let terms = [off * is_empty, is_empty, off * (1.0 - is_empty), bases, off * off, 1.0];
-            for term in 0..6 {
-                around[flow][term] += sums[term];
-                // The small addition keeps a long dark stretch from decaying into slow subnormal numbers.
-                sums[term] = memory * sums[term] + terms[term] + 1e-9;
-            }
-        }
+/// For each place of the padded `values`, what is nearest among the flows that `flows` gives before it.
+fn nearest(order: &[u8], values: &[f32], flows: impl Iterator<Item = usize>) -> Vec<Nearest> {
+    let mut all = vec![Nearest::default(); values.len()];
+    let (mut by_base, mut lit) = ([NOWHERE; 4], NOWHERE);
+    for flow in flows {
+        let place = flow + PAD;
+        all[place] =
+            Nearest { same_base: std::mem::replace(&mut by_base[usize::from(order[flow])], place), lit };
+        lit = std::hint::select_unpredictable(values[place] >= 0.5, place, lit);
     }
-    let drift = |[background, empty, gain, bases, squares, flows]: [f32; 6]| Drift {
-        background: background / (empty + 1.0),
-        gain: gain / (bases + 1.0),
-        noise: (squares / (flows + 0.1)).sqrt(),
-    };
-    around.into_iter().map(drift).collect()
+    all
 }

@@ -17,7 +17,7 @@ pub type Chances = [f32; 4];
 
 /// The length that the first of a value's [`Chances`] stands for.
 pub fn shortest(value: f32) -> i32 {
-    value as i32 - 1
+    i32::from(value as i16) - 1
 }
 
 /// The [`Chances`] of each value.
@@ -103,7 +103,9 @@ impl Densities {
 }
 
 fn bin(value: f32) -> usize {
-    (value as usize * STEPS + ((value.fract() * STEPS as f32 + 1e-3) as usize).min(STEPS - 1)).min(BINS - 1)
+    let whole = value as u16;
+    let step = ((value - f32::from(whole)) * STEPS as f32 + 1e-3) as u16;
+    (usize::from(whole) * STEPS + usize::from(step).min(STEPS - 1)).min(BINS - 1)
 }
 
 fn middle(bin: usize) -> f64 {

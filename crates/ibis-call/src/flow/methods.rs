@@ -1,13 +1,17 @@
 //! The ways to call flowgrams. Each gives the chances of a flow's lengths; the rest is shared.
 
-use intensity_io::flow::Recipe;
+use intensity_io::{
+    flow::Recipe,
+    maths::lanes::{LANES, Lanes, each},
+};
 use ngs_core::seed::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    context::Context,
+    context,
     densities::{Chances, Densities, shortest},
+    drift,
     label::{Known, Placed},
     perceptron::{Lesson, Perceptron},
 };
@@ -51,16 +55,17 @@ pub fn lessons(
 ) -> Vec<(Known, Lesson)> {
     let mut lessons = Vec::new();
     for read in placed {
-        let context = Context::new(recipe, &values[read.well]);
+        let blocks = drift::level(&values[read.well]);
+        let features = context::features(&recipe.order[..values[read.well].len()], &blocks);
         for &known in &read.flows {
-            let value = context.levelled(known.flow);
+            let value = drift::levelled(&blocks, known.flow);
             let (prior, truth) =
                 (densities.chances(value), (i32::from(known.length) - shortest(value)) as usize);
             let Some(&chance) = prior.get(truth) else { continue };
             if chance < SURE || rng.random_ratio(1, ONE_IN) {
                 let weight = if chance < SURE { 1.0 } else { ONE_IN as f32 };
-                lessons
-                    .push((known, Lesson { features: context.features(known.flow), prior, truth, weight }));
+                let features = features[known.flow / LANES].map(|feature| feature.0[known.flow % LANES]);
+                lessons.push((known, Lesson { features, prior, truth, weight }));
             }
         }
     }
@@ -104,31 +109,32 @@ impl Caller {
 
     /// Calls the likeliest length in each flow.
     pub fn call(&self, recipe: &Recipe, values: &[f32]) -> Read {
-        let mut read = Read::default();
-        let mut add = |code: u8, value: f32, chances: Chances| {
-            read.add(code, shortest(value), chances, !matches!(self, Self::Roche(_)));
-        };
+        let (mut read, order) = (Read::default(), &recipe.order[..values.len()]);
+        let undercalls = !matches!(self, Self::Roche(_));
+        let mut add = |code, value, chances| read.add(code, shortest(value), chances, undercalls);
         match self {
             Self::Context(densities, learner) => {
-                let context = Context::new(recipe, values);
-                for (flow, &code) in recipe.order[..values.len()].iter().enumerate() {
-                    let value = context.levelled(flow);
-                    let prior = densities.chances(value);
-                    add(
-                        code,
-                        value,
-                        learner
-                            .as_ref()
-                            .map_or(prior, |learner| learner.chances(&context.features(flow), prior)),
-                    );
+                let blocks = drift::level(values);
+                let features = learner.as_ref().map(|_| context::features(order, &blocks));
+                for (nth, (block, codes)) in blocks.iter().zip(order.chunks(LANES)).enumerate() {
+                    let priors = block.levelled.0.map(|value| densities.chances(value));
+                    let mut chances = each(|length| Lanes::of(|lane| priors[lane][length]));
+                    if let (Some(learner), Some(features)) = (learner, &features) {
+                        chances = learner.chances(&features[nth], &chances);
+                    }
+                    for (lane, &code) in codes.iter().enumerate() {
+                        add(
+                            code,
+                            block.levelled.0[lane],
+                            std::array::from_fn(|length| chances[length].0[lane]),
+                        );
+                    }
                 }
             }
             Self::Roche(densities) | Self::Pyrobayes(densities) => {
-                recipe
-                    .order
-                    .iter()
-                    .zip(values)
-                    .for_each(|(&code, &value)| add(code, value, densities.chances(value)));
+                for (&code, &value) in order.iter().zip(values) {
+                    add(code, value, densities.chances(value));
+                }
             }
         }
         read.starts.push(read.codes.len());

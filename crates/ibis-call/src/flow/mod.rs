@@ -3,6 +3,7 @@
 mod context;
 mod correct;
 mod densities;
+mod drift;
 mod label;
 mod methods;
 mod model;
@@ -13,7 +14,6 @@ use intensity_io::flow::{self, Plate, Recipe, Well};
 use ngs_core::{
     cli::{Progress, usage_error},
     io::{Content, Input},
-    note,
     pipeline::{self, Weigh},
 };
 
@@ -63,31 +63,19 @@ pub fn run(cli: &Cli, input: Input) -> Result<()> {
     let spike_in = model.spike_in.clone().map(Control::from_spike_in);
     let (progress, mut tally) = (Progress::new("wells"), Tally::default());
     let call_plate = |Plate { recipe, wells }| {
-        Ok(wells
-            .into_iter()
-            .map(|well| call(&model, &recipe, well, spike_in.as_ref(), !cli.no_trim))
-            .collect())
+        let call = |well| call(&model, &recipe, well, spike_in.as_ref(), !cli.no_trim);
+        Ok(wells.into_iter().map(call).collect())
     };
-    pipeline::run(
-        cli.common.threads(),
-        first.into_iter().map(Ok).chain(plates),
-        call_plate,
-        |reads: Vec<_>| {
-            progress.add(reads.len());
-            reads.iter().try_for_each(|read| {
-                tally.add_read(read.flags, &read.qualities);
-                writer.add_named(read)
-            })
-        },
-    )?;
+    let plates = first.into_iter().map(Ok).chain(plates);
+    pipeline::run(cli.common.threads(), plates, call_plate, |reads: Vec<NamedRead>| {
+        progress.add(reads.len());
+        reads.iter().try_for_each(|read| {
+            tally.add_read(read.flags, &read.qualities);
+            writer.add_named(read)
+        })
+    })?;
     drop(progress);
-    let Tally { clusters, failed, control, .. } = tally;
-    note!(
-        "called {clusters} wells: {failed} fail the filter, {control} are control, {} left out",
-        writer.dropped
-    );
-    crate::report(cli, &model.training, &tally)?;
-    writer.finish()
+    crate::finish(cli, &model.training, &tally, "wells", writer)
 }
 
 fn train(cli: &Cli, plates: &[Plate]) -> Result<Model> {

@@ -13,9 +13,9 @@ use ngs_core::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    context::Context,
     correct,
     densities::Densities,
+    drift,
     label::{self, FOLDS, Placed},
     methods::{self, Caller, Read},
 };
@@ -71,32 +71,15 @@ impl Model {
             // Beyond the clip, the flows that can be labelled at all are no fair sample.
             read.flows.retain(|known| known.flow < wells[read.well].insert.end);
         }
-        let masked =
-            control.iter().flat_map(|control| masked.iter().map(|&position| control.locate(position)));
-        let masked = masked.map(|(contig, position)| (contig.to_owned(), position)).collect();
+        let masked = control.map(|control| control.locate(&masked)).unwrap_or_default();
         let found = Found { clusters: wells.len(), control_reads: placed.len(), masked };
         if placed.len() < FEWEST_READS {
             placed.clear();
         }
 
         let callers = callers(recipe, wells, &values, &placed, method, common);
-        let judge = |reads: &[Placed]| {
-            let mut outcomes = [Vec::new(), Vec::new()];
-            for read in reads {
-                let Read { codes, doubts, starts } = callers[read.fold].call(recipe, &values[read.well]);
-                for (cycle, is_wrong) in read.errors(&codes) {
-                    let is_clipped = cycle >= starts[wells[read.well].insert.end];
-                    outcomes[usize::from(is_clipped)].push(Outcome {
-                        fold: read.fold,
-                        cycle,
-                        doubt: doubts[cycle],
-                        is_wrong,
-                    });
-                }
-            }
-            outcomes
-        };
-        let judged = pipeline::map(threads, placed.chunks(64), judge);
+        let judged =
+            pipeline::map(threads, placed.chunks(64), |reads| judge(&callers, recipe, wells, &values, reads));
         let [outcomes, clipped] =
             [0, 1].map(|part| judged.iter().flat_map(|both| &both[part]).copied().collect::<Vec<_>>());
         let calibrate = |outcomes: &[Outcome], fold| match outcomes.is_empty() {
@@ -137,10 +120,32 @@ impl Model {
 
     pub fn load(path: &Path) -> Result<Self> {
         let model: Self = envelope::load(path, KIND)?;
-        let is_whole = !model.folds.is_empty() && model.folds.iter().all(|fold| fold.caller.is_whole());
+        let fits =
+            |fold: &Fold| fold.caller.is_whole() && fold.calibrations.iter().all(Calibration::is_whole);
+        let is_whole = !model.folds.is_empty() && model.folds.iter().all(fits) && model.training.is_whole();
         ensure!(is_whole, "{}: corrupt: the model's parts do not fit together", path.display());
         Ok(model)
     }
+}
+
+/// How the bases of control `reads` turn out, up to the instrument's clip and after it.
+fn judge(
+    callers: &[Caller],
+    recipe: &Recipe,
+    wells: &[&Well],
+    values: &[Vec<f32>],
+    reads: &[Placed],
+) -> [Vec<Outcome>; 2] {
+    let mut outcomes = [Vec::new(), Vec::new()];
+    for read in reads {
+        let Read { codes, doubts, starts } = callers[read.fold].call(recipe, &values[read.well]);
+        let clip = starts[wells[read.well].insert.end];
+        for (cycle, is_wrong) in read.errors(&codes) {
+            let outcome = Outcome { fold: read.fold, cycle, doubt: doubts[cycle], is_wrong };
+            outcomes[usize::from(cycle >= clip)].push(outcome);
+        }
+    }
+    outcomes
 }
 
 fn hash(well: &Well) -> u64 {
@@ -164,8 +169,8 @@ fn callers(
         Method::Pyrobayes => folds.map(|fold| Caller::pyrobayes(values, placed, fold, unclipped())).collect(),
         _ => {
             let densities = Densities::fitted(inserts().flat_map(|(insert, values)| {
-                let context = Context::new(recipe, values);
-                insert.map(move |flow| context.levelled(flow))
+                let blocks = drift::level(values);
+                insert.map(move |flow| drift::levelled(&blocks, flow))
             }));
             let lessons =
                 methods::lessons(recipe, values, placed, &densities, &mut seed::rng(common.seed, "flows", 0));

@@ -46,10 +46,11 @@ impl Calibration {
     /// Pools steps until each pool has enough errors and fewer than the one before, and joins the
     /// pools' observed qualities by straight lines.
     pub fn fit<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {
-        let mut steps = [Pool::default(); STEPS];
+        let (mut steps, doubts): (_, [f64; STEPS]) =
+            ([Pool::default(); STEPS], std::array::from_fn(doubt_at));
         for outcome in outcomes {
             let step = step_of(outcome.doubt);
-            steps[step].add(Pool { calls: 1.0, promised: doubt_at(step), wrong: outcome.is_wrong.into() });
+            steps[step].add(Pool { calls: 1.0, promised: doubts[step], wrong: outcome.is_wrong.into() });
         }
         let mut pools: Vec<Pool> = Vec::new();
         for mut pool in steps.into_iter().filter(|pool| pool.calls > 0.0) {
@@ -83,6 +84,11 @@ impl Calibration {
         };
         let highest = (LOWEST..=HIGHEST).rev().find(is_shown).unwrap_or(LOWEST);
         Self(qualities.into_iter().map(|quality| quality.min(highest)).collect())
+    }
+
+    /// Whether a stored table has a quality that can be written for each step.
+    pub fn is_whole(&self) -> bool {
+        self.0.len() == STEPS && self.0.iter().all(|&quality| quality <= HIGHEST)
     }
 
     #[inline]

@@ -117,15 +117,10 @@ impl<'a> Sample<'a> {
             pileup.add(label, called, doubt);
         }
         let masked = pileup.masked();
-        let places = masked.iter().map(|&position| control.locate(position));
-        self.found.masked = places.map(|(contig, position)| (contig.to_owned(), position)).collect();
+        self.found.masked = control.locate(&masked);
         let candidates = by_patch.into_iter().flat_map(|(_, candidates)| candidates);
-        Some(
-            candidates
-                .filter(|(_, label, ..)| !masked.contains(&label.position))
-                .map(|found| found.0)
-                .collect(),
-        )
+        let unmasked = candidates.filter(|(_, label, ..)| !masked.contains(&label.position));
+        Some(unmasked.map(|(example, ..)| example).collect())
     }
 }
 

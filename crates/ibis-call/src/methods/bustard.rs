@@ -1,7 +1,7 @@
 //! Bustard, Illumina's caller: one crosstalk matrix, phasing and prephasing, decay, the brightest channel.
 
 use intensity_io::{
-    maths::lanes::{Lanes, Quad, each, largest, scaled},
+    maths::lanes::{Lanes, Quad, each, largest, scaled, total},
     optics::{Crosstalk, Optics},
 };
 use multiversion::multiversion;
@@ -43,7 +43,7 @@ pub fn chances_of(light: &[Quad], chances: &mut [Quad]) {
     for (cycle, (light, chances)) in light.iter().zip(chances).enumerate() {
         let (top, rate) = (largest(light), (1.0 / (cycle + 1) as f32).max(0.1));
         let squares: Quad = each(|base| light[base] * light[base]);
-        let others = (intensity_io::maths::lanes::total(&squares) - top * top) * (1.0 / 3.0);
+        let others = (total(&squares) - top * top) * (1.0 / 3.0);
         brightness += (top - brightness) * rate;
         variance += (others - variance) * rate;
         let sharpness = brightness.max(Lanes::splat(0.01)) / (variance + 0.01);

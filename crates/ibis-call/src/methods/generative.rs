@@ -44,16 +44,14 @@ impl<const FORM: u8> Caller for Generative<FORM> {
     fn call(&self, patch: &Patch, visit: &mut dyn FnMut(&Calls)) {
         let raw = patch.light();
         let optics = parts::adapted(&self.0, patch, &raw, Self::CROSSTALK);
-        let fit: (fn(&Evidence) -> Linear, usize) = match FORM {
+        let (fit, rounds): (fn(&Evidence) -> Linear, _) = match FORM {
             AYB => (ayb, 4),
             SERAPHIM => (seraphim, 1),
             _ => (bayescall, 3),
         };
-        let (corrected, search) = (
-            Corrected::new(&optics, &raw),
-            if FORM == NAIVE_BAYESCALL { Search::Greedy } else { Search::Full },
-        );
-        let chances = linear::chances(&optics, &raw, &corrected, fit, search);
+        let corrected = Corrected::new(&optics, &raw);
+        let search = if FORM == NAIVE_BAYESCALL { Search::Greedy } else { Search::Full };
+        let chances = linear::chances(&optics, &raw, &corrected, fit, rounds, search);
         corrected.visit(|block, _, into| into.copy_from_slice(chances.block(block)), visit);
     }
 

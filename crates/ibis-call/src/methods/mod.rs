@@ -98,11 +98,12 @@ pub enum Trained {
 }
 
 impl Method {
+    /// Whether it calls flowgrams only.
     pub fn is_for_flowgrams(self) -> bool {
         matches!(self, Self::Roche | Self::Pyrobayes)
     }
 
-    pub fn learn(self, sample: &mut Sample) -> (Trained, Vec<Outcome>) {
+    pub(crate) fn learn(self, sample: &mut Sample) -> (Trained, Vec<Outcome>) {
         match self {
             Self::Adaptive => learn(sample, Trained::Adaptive),
             Self::Bustard => learn(sample, Trained::Bustard),

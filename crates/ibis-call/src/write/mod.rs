@@ -1,83 +1,20 @@
 //! Called clusters as FASTQ or unaligned BAM, in the order of the input.
 
+mod args;
 mod bam;
 mod fastq;
 mod tables;
 
-use std::{io::Write, ops::Range, path::PathBuf};
+use std::{io::Write, ops::Range};
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
 use intensity_io::tile::{Layout, ReadStructure, Role};
-use ngs_core::{
-    cli::{CommonArgs, usage_error},
-    dna,
-    pipeline::Workers,
-    text,
-};
-use rustc_hash::FxHashSet;
+use ngs_core::{cli::CommonArgs, dna, pipeline::Workers, text};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::args::Format;
+pub use self::args::WriteArgs;
 use crate::call::{Called, Flags};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Fastq,
-    /// Unaligned BAM
-    Bam,
-}
-
-/// Where and how reads are written.
-#[derive(Args, Clone, Debug)]
-#[command(next_help_heading = "Output")]
-pub struct WriteArgs {
-    /// Output format [default: bam if -o ends in .bam, or else fastq]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
-
-    /// Compress FASTQ [default: if -o ends in .gz]
-    #[arg(short = 'z', long)]
-    gzip: bool,
-
-    /// Write a FASTQ file for each read, index reads too: PREFIX_R1.fastq, PREFIX_I1.fastq and so on
-    #[arg(long, value_name = "PREFIX", conflicts_with = "output")]
-    split: Option<PathBuf>,
-
-    /// Write uncompressed BAM, the fastest form for a pipe
-    #[arg(short, long, conflicts_with = "level")]
-    uncompressed: bool,
-
-    /// Compression level of gzip and BAM
-    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=12))]
-    level: u8,
-
-    /// Name the sample in BAM's read group
-    #[arg(long, value_name = "NAME")]
-    sample: Option<String>,
-
-    /// Add no @PG line to BAM's header
-    #[arg(long = "no-PG")]
-    no_pg: bool,
-
-    /// Leave out clusters that fail the purity filter
-    #[arg(long)]
-    drop_failed: bool,
-
-    /// Leave out control clusters
-    #[arg(long)]
-    drop_control: bool,
-
-    /// Write an IUPAC letter, such as S for C or G, where no one base has a chance of 90%
-    #[arg(long)]
-    iupac: bool,
-
-    /// Also write a table of the chances of all four bases in every cycle
-    #[arg(long, value_name = "FILE")]
-    probabilities: Option<PathBuf>,
-
-    /// In place of reads, write a table that assigns each spot to a code of this table of names and codes
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["format", "gzip", "split"])]
-    codebook: Option<PathBuf>,
-}
 
 /// One cluster, ready to be written.
 #[derive(Default)]
@@ -121,31 +58,6 @@ pub struct Writer<'a> {
     sink: Box<dyn Sink>,
     waiting: Vec<Called>,
     pub dropped: u64,
-}
-
-impl WriteArgs {
-    /// Refuses options that contradict each other, before any work is done.
-    pub fn check(&self, common: &CommonArgs) -> Result<()> {
-        match self.format(common) {
-            Format::Bam if self.gzip || self.split.is_some() => {
-                Err(usage_error("--gzip and --split are for FASTQ"))
-            }
-            Format::Fastq if self.sample.is_some() => Err(usage_error("--sample is for --format bam")),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn needs_chances(&self) -> bool {
-        self.iupac || self.probabilities.is_some() || self.codebook.is_some()
-    }
-
-    fn drops(&self, flags: Flags) -> bool {
-        (self.drop_failed && !flags.has_passed) || (self.drop_control && flags.is_control)
-    }
-
-    fn format(&self, common: &CommonArgs) -> Format {
-        self.format.unwrap_or(if common.output_ends_with(".bam") { Format::Bam } else { Format::Fastq })
-    }
 }
 
 impl<'a> Writer<'a> {
@@ -206,11 +118,9 @@ impl<'a> Writer<'a> {
         let areas = std::mem::take(&mut self.waiting);
         let mut homes = vec![(0, 0); layout.clusters];
         for (area, called) in areas.iter().enumerate() {
-            called
-                .clusters
-                .iter()
-                .enumerate()
-                .for_each(|(nth, &(cluster, _))| homes[cluster as usize] = (area, nth));
+            for (nth, &(cluster, _)) in called.clusters.iter().enumerate() {
+                homes[cluster as usize] = (area, nth);
+            }
         }
         let mut cluster = Cluster::default();
         write!(cluster.name, "{}:{}:{}", layout.run, layout.id.lane, layout.id.tile)?;
@@ -247,7 +157,7 @@ impl<'a> Writer<'a> {
 fn distinct(coordinates: Vec<[i32; 2]>) -> impl Iterator<Item = [i64; 2]> {
     let mut taken = FxHashSet::with_capacity_and_hasher(coordinates.len(), Default::default());
     // Carrying on from the last move keeps a tile whose positions are all alike from taking for ever.
-    let mut moves = rustc_hash::FxHashMap::default();
+    let mut moves = FxHashMap::default();
     coordinates.into_iter().map(move |wanted| {
         let mut name = wanted.map(i64::from);
         while !taken.insert(name) {

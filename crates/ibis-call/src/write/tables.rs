@@ -37,7 +37,8 @@ impl Probabilities {
 
 impl Sink for Probabilities {
     fn write(&mut self, cluster: &Cluster) -> Result<()> {
-        self.line.clone_from(&cluster.name);
+        self.line.clear();
+        self.line.extend(text::cell(&String::from_utf8_lossy(&cluster.name)).bytes());
         for chance in cluster.chances.as_flattened() {
             let parts = (chance * 1e5 + 0.5) as u32;
             let digit = |unit: u32| b'0' + (parts / unit % 10) as u8;

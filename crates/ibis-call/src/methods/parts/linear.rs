@@ -76,10 +76,12 @@ pub fn chances(
     optics: &Optics,
     raw: &Blocks,
     corrected: &Corrected,
-    (fit, rounds): (fn(&Evidence) -> Linear, usize),
+    fit: fn(&Evidence) -> Linear,
+    rounds: usize,
     search: Search,
 ) -> Blocks {
     let mut chances = Blocks::new(raw.len(), raw.cycles());
+    let passes = if search == Search::Full { 3 } else { 1 };
     for read in &optics.reads {
         let (blur, cycles) = (blur(read), read.cycles.clone());
         let source =
@@ -88,12 +90,7 @@ pub fn chances(
         let decoder = decoder(&model);
         for blocks in (0..raw.len()).collect::<Vec<_>>().chunks(BLOCKS_AT_A_TIME) {
             let (light, mut belief) = source.start(blocks);
-            decoder.decode(
-                &without_offset(light, &model),
-                &mut belief,
-                search,
-                if search == Search::Full { 3 } else { 1 },
-            );
+            decoder.decode(&without_offset(light, &model), &mut belief, search, passes);
             for (column, values) in belief.chances.as_slice().chunks(blocks.len() * LANES).enumerate() {
                 for (&block, values) in blocks.iter().zip(values.as_chunks().0) {
                     chances.block_mut(block)[cycles.start + column / 4][column % 4] = Lanes(*values);
