@@ -1,4 +1,4 @@
-//! `ibis-call` beside 3Dec, and `intensity-io` beside copying its input.
+//! `ibis-call` beside 3Dec, and `intensity-io` beside copying or splitting its input.
 
 use anyhow::Result;
 
@@ -9,66 +9,116 @@ use crate::shell::Shell;
 const GZIPS: f64 = 4.0;
 const LARGE_CLUSTERS: f64 = 1_000_000.0;
 const SMALL_CLUSTERS: f64 = 20_000.0;
+const DENSE: &str = "$DATA/intensities/sim-dense";
 
 pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    let dense = "$DATA/intensities/sim-dense";
     let (name, peer) = if shell.has("3Dec") {
-        ("3Dec", measure(shell, &format!("3Dec -q -f -L -p 1 -i {dense} -o . s_1_0001"))?)
+        ("3Dec", measure(shell, &format!("3Dec -q -f -L -p 1 -i {DENSE} -o . s_1_0001"))?)
     } else {
-        let gzip = measure(shell, &format!("gzip -1 < {dense}/s_1_0001.cif"))?;
+        let gzip = measure(shell, &format!("gzip -1 < {DENSE}/s_1_0001.cif"))?;
         ("4 x gzip -1, for 3Dec", Usage { cpu: GZIPS * gzip.cpu, ..gzip })
     };
-    shell.run(&format!(
-        "intensity-io read {dense} > dense.tiles; ibis-call train dense.tiles > dense.model"
-    ))?;
-    let small = Yardstick::cpu(name, peer);
+    small_calls(shell, bench, &Yardstick::cpu(name, peer))?;
+    let scaled = Usage { cpu: peer.cpu * LARGE_CLUSTERS / SMALL_CLUSTERS, ..peer };
+    large_calls(shell, bench, &Yardstick::cpu(&format!("{name}, scaled"), scaled))?;
+    binary_files(shell, bench)?;
+    text_files(shell, bench)
+}
+
+fn small_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
+    shell.run(&format!("intensity-io read {DENSE} > dense.tiles"))?;
+    let mut time = |options: &str, script: &str, against: &Yardstick| {
+        bench.time(shell, &format!("ibis-call{options}, sim-dense"), script, against)
+    };
+    time("", "ibis-call -t 1 dense.tiles", peer)?;
+    time(" --no-control", "ibis-call -t 1 --no-control dense.tiles", peer)?;
+    time(" train", "ibis-call train -t 1 dense.tiles > dense.model", peer)?;
     let with_model = "ibis-call -t 1 --model dense.model";
-    let fastq = bench.time(
-        shell,
-        "ibis-call --model, sim-dense",
-        &format!("{with_model} dense.tiles"),
-        &small.target(0.2),
-    )?;
-    bench.time(shell, "ibis-call, sim-dense", "ibis-call -t 1 dense.tiles", &small)?;
-    for options in ["--gzip", "--format bam"] {
-        let task = format!("ibis-call --model {options}, sim-dense");
+    time(" --model, piped from read", &format!("intensity-io read -t 1 {DENSE} | {with_model}"), peer)?;
+    let fastq = time(" --model", &format!("{with_model} dense.tiles"), &peer.target(0.2))?;
+    for options in
+        ["--gzip", "--format bam", "--split reads", "--iupac", "--probabilities p.tsv", "--html calls.html"]
+    {
+        let script = format!("{with_model} {options} dense.tiles");
+        time(&format!(" --model {options}"), &script, &Yardstick::cpu("plain FASTQ", fastq))?;
+    }
+    Ok(())
+}
+
+/// Also makes `large.tiles`, a million clusters in ten tiles.
+fn large_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
+    let simulate = |threads: usize| {
+        let script = format!(
+            "intensity-io simulate -t {threads} -r $DATA/intensities/ecoli.fa.gz --cycles 76 --spill 0.3 \\
+                 --clusters {LARGE_CLUSTERS} --tile-clusters 100000 --seed {} > large.tiles",
+            bench.seed
+        );
+        measure_once(shell, &script)
+    };
+    let [made, made_by_two] = [simulate(1)?, simulate(2)?];
+    let called = measure_once(shell, "ibis-call -t 1 large.tiles")?;
+    let [by_two, piped] = [
+        measure_once(shell, "ibis-call -t 2 large.tiles")?,
+        measure_once(shell, "cat large.tiles | ibis-call -t 1")?,
+    ];
+    for (task, usage, against) in [
+        ("intensity-io simulate", made, Yardstick::cpu("calling them", called)),
+        ("intensity-io simulate -t 2", made_by_two, Yardstick::wall("-t 1", made)),
+        ("ibis-call", called, peer.target(0.5)),
+        ("ibis-call -t 2", by_two, Yardstick::wall("-t 1", called).target(1.0 / 1.7)),
+        ("ibis-call from a pipe", piped, Yardstick::cpu("from a file", called)),
+    ] {
+        bench.add(&format!("{task}, a million clusters"), usage, &against);
+    }
+    Ok(())
+}
+
+fn binary_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    let copy = Yardstick::cpu("cat to a file", measure(shell, "rm -f copy; cat large.tiles > copy")?);
+    for format in ["cif", "cif-cycles"] {
+        let script = format!("rm -rf {format}; intensity-io write --format {format} -o {format} large.tiles");
         bench.time(
             shell,
-            &task,
-            &format!("{with_model} {options} dense.tiles"),
-            &Yardstick::cpu("plain FASTQ", fastq),
+            &format!("intensity-io write --format {format}, a million clusters"),
+            &script,
+            &copy,
         )?;
     }
+    let floor = Yardstick::cpu("cat | cksum", measure(shell, "cat large.tiles | cksum")?);
+    for words in ["read cif", "read cif-cycles", "read large.tiles", "list cif-cycles", "stats large.tiles"] {
+        let task = |threads: &str| format!("intensity-io {words}{threads}, a million clusters");
+        let one = bench.time(shell, &task(""), &format!("intensity-io -t 1 {words}"), &floor)?;
+        let script = format!("intensity-io -t 2 {words}");
+        bench.time(shell, &task(" -t 2"), &script, &Yardstick::wall("-t 1", one))?;
+    }
+    shell.run("rm -r copy cif cif-cycles").map(drop)
+}
 
-    shell.once(&format!(
-        "intensity-io simulate -r $DATA/intensities/ecoli.fa.gz --clusters {LARGE_CLUSTERS} --cycles 76 \\
-             --tile-clusters 100000 --spill 0.3 --seed {} > large.tiles",
-        bench.seed
-    ))?;
-    let scaled = Usage { cpu: peer.cpu * LARGE_CLUSTERS / SMALL_CLUSTERS, ..peer };
-    let one = measure_once(shell, "ibis-call -t 1 large.tiles")?;
-    bench.add(
-        "ibis-call, a million clusters",
-        one,
-        &Yardstick::cpu(&format!("{name}, scaled"), scaled).target(0.5),
-    );
-    let two = measure_once(shell, "ibis-call -t 2 large.tiles")?;
-    bench.add("ibis-call -t 2, a million clusters", two, &Yardstick::wall("-t 1", one).target(1.0 / 1.7));
-
-    shell.once(
-        "rm -rf cif int; intensity-io write --format cif-cycles -o cif large.tiles
-         intensity-io write --format int -o int dense.tiles; intensity-io view dense.tiles > dense.tsv",
-    )?;
-    for (task, ours, floor) in [
-        ("read, CIF of a million clusters", "read cif", "cat cif/L001/C*/*.cif | cksum"),
-        ("stats, a million clusters", "stats large.tiles", "cksum large.tiles"),
-        ("read, sim-dense as _int.txt", "read int", "wc -w int/*_int.txt"),
-        ("read, sim-dense as a table", "read dense.tsv", "wc -w dense.tsv"),
-        ("view, sim-dense", "view dense.tiles", "wc -w dense.tsv"),
-    ] {
-        let against =
-            Yardstick::cpu(if floor.starts_with("wc") { "wc -w" } else { "cksum" }, measure(shell, floor)?);
-        bench.time(shell, &format!("intensity-io {task}"), &format!("intensity-io -t 1 {ours}"), &against)?;
+fn text_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    shell.run("intensity-io read --tiles 1 large.tiles > first.tiles")?;
+    for (tiles, size) in [("dense.tiles", "sim-dense"), ("first.tiles", "100,000 clusters")] {
+        shell.run(&format!(
+            r#"rm -rf int; intensity-io write --format int -o int {tiles}
+               intensity-io view {tiles} | tee wide.tsv | tr '\t.' ';,' > commas.csv
+               awk -v OFS=, 'NR == 1 {{ print "spot,cycle,A,C,G,T"; next }}
+                   {{ for (c = 1; c <= 76; c++) {{
+                       i = NF - 4 * (77 - c); print "s" NR, c, $(i + 1), $(i + 2), $(i + 3), $(i + 4)
+                   }} }}' wide.tsv > long.csv"#
+        ))?;
+        let (view, write) = (format!("view {tiles}"), format!("write --format int -o out {tiles}"));
+        for (task, words, text) in [
+            ("view", view.as_str(), "wide.tsv"),
+            ("write --format int", &write, "int/*_int.txt"),
+            ("read, _int.txt", "read int", "int/*_int.txt"),
+            ("read, a row a spot", "read wide.tsv", "wide.tsv"),
+            ("read, a row a spot from a pipe", "read < <(cat wide.tsv)", "wide.tsv"),
+            ("read, semicolons", "read commas.csv", "wide.tsv"),
+            ("read, a row a cycle", "read long.csv", "long.csv"),
+        ] {
+            let floor = Yardstick::cpu("wc -w", measure_once(shell, &format!("wc -w {text}"))?);
+            let usage = measure_once(shell, &format!("rm -rf out; intensity-io -t 1 {words}"))?;
+            bench.add(&format!("intensity-io {task}, {size}"), usage, &floor);
+        }
     }
     Ok(())
 }

@@ -61,15 +61,17 @@ fn real_files(shell: &Shell, checks: &mut Checks) -> Result<()> {
         ["25T8B25T/Data/Intensities/L001/s_1_1101.clocs", "25T8B8B25T/Data/Intensities/L001/s_1_1101.locs"]
     {
         let columns = shell.run(&format!(
-            "d=$DATA/intensities/formats; for n in $(seq 60); do echo 1 1101 0 0 1 2 3 4; done |
-                 intensity-io read - $d/{positions} $d/25T8B25T/Data/Intensities/BaseCalls/L001/s_1_1101.filter |
+            "d=$DATA/intensities/formats; calls=$d/25T8B25T/Data/Intensities/BaseCalls/L001
+             for n in $(seq 60); do echo 1 1101 0 0 1 2 3 4; done |
+                 intensity-io read - $d/{positions} $calls/s_1_1101.filter |
                  intensity-io view | awk 'NR > 1 && $3 > 0 && $3 < 3000 && $4 > 0 && $5 ~ /^[01]$/' | wc -l"
         ))?;
         checks.equal(&format!("{positions} places 60 clusters"), columns.trim(), "60");
     }
     let agreement = shell.run(
-        r#"d=$DATA/intensities/firecrest36; intensity-io read $d | ibis-call | paste - - - - | paste - $d/s_1_0001_seq.txt |
-           awk '$2 ~ /:N:/ { for (i = 1; i <= 25; i++) { n++; same += substr($3, i, 1) == substr($NF, i, 1) } }
+        r#"d=$DATA/intensities/firecrest36
+           intensity-io read $d | ibis-call | paste - - - - | paste - $d/s_1_0001_seq.txt |
+           awk '$2 ~ /:N:/ { n += 25; for (i = 1; i <= 25; i++) same += substr($3, i, 1) == substr($NF, i, 1) }
                 END { print 100 * same / n }'"#,
     )?;
     checks.at_least(

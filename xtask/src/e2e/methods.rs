@@ -25,13 +25,15 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     checks.at_most("flow454: error (%)", number(&flows, "/error_pct")?, 0.64);
     checks.at_most("flow454: calibration error", number(&flows, "/calibration_error")?, 0.99);
     let alike = shell.run(
-        "for sff in $DATA/intensities/formats/E3MFGYR02_*.sff; do intensity-io read $sff | md5sum; done | uniq -c",
+        "for sff in $DATA/intensities/formats/E3MFGYR02_*.sff; do intensity-io read $sff | md5sum; done |
+             uniq -c",
     )?;
     checks.holds("an SFF's index may lie at the start, middle or end", alike.trim_start().starts_with("3 "));
 
     let spots = shell.json(
         r#"d=$DATA/intensities/iss; intensity-io read $d > iss.tiles
-           ibis-call iss.tiles | awk -F '[,\r]' 'NR == FNR { book[$2]; next } FNR % 4 == 2 { n++; k += $0 in book }
+           ibis-call iss.tiles | awk -F '[,\r]' 'NR == FNR { book[$2]; next }
+               FNR % 4 == 2 { n++; k += $0 in book }
                END { print "[" n "," 100 * k / n "]" }' $d/taglist.csv -"#,
     )?;
     checks.at_least("iss: spots", number(&spots, "/0")?, 1600.0);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use ngs_core::{
     plot::{Chart, Mark},
@@ -12,21 +12,6 @@ use ngs_core::{
 use super::Page;
 use crate::{Data, bench::measure_once, shell::Shell};
 
-/// The default, and then the published methods for Illumina.
-pub const METHODS: [&str; 12] = [
-    "adaptive",
-    "bustard",
-    "alta-cyclic",
-    "rolexa",
-    "swift",
-    "bayescall",
-    "naive-bayescall",
-    "seraphim",
-    "ibis",
-    "freeibis",
-    "ayb",
-    "bing",
-];
 /// Each tile's folder, its input there, its genome, and what it is.
 const TILES: [(&str, &str, &str, &str); 3] = [
     (
@@ -39,7 +24,8 @@ const TILES: [(&str, &str, &str, &str); 3] = [
         "sim-sparse",
         "",
         "ecoli.fa.gz",
-        "Simulated with the noise of a real run. A fifth of the clusters are the control, and are not scored.",
+        "Simulated with the noise of a real run. A fifth of the clusters are the control, \
+         and are not scored.",
     ),
     (
         "sim-dense",
@@ -101,23 +87,34 @@ impl Score {
     }
 }
 
+/// The default, and then the published methods for Illumina, as `ibis-call` itself lists them.
+pub fn tile_methods(shell: &Shell) -> Result<Vec<String>> {
+    let help = shell.run("ibis-call --help | sed -n '/--method/,/default:/p'")?;
+    let listed = help.lines().filter_map(|line| line.trim_start().strip_prefix("- ")?.split_once(':'));
+    let for_tiles = listed.filter(|(_, about)| !about.contains("For flowgrams"));
+    let methods: Vec<String> = for_tiles.map(|(name, _)| name.to_owned()).collect();
+    ensure!(!methods.is_empty(), "`ibis-call --help` lists no methods");
+    Ok(methods)
+}
+
 pub fn run(options: &Options) -> Result<()> {
     let shell = Shell::new(options.data.keep.as_deref())?.with_data(&options.data.data)?;
     shell.require(&["bowtie2", "bowtie2-build"])?;
     let mut page = Page::new(&options.out, "basecall", "Base callers compared")?;
     page.text(&format!(
-        "The comparison of Ledergerber and Dessimoz (2011), made by `cargo xtask paper basecall`. `adaptive` is the\n\
-         default; the others are [this project's versions](../base-calling-methods.md) of published methods, not\n\
-         the authors' programs. Mapped is the share of the first {MAPPED_READS} scored reads that bowtie2 places end to\n\
-         end. The gap is the mean distance between promised and observed quality, in Phred up to 40.\n\
-         Times are CPU seconds."
+        "The comparison of Ledergerber and Dessimoz (2011), made by `cargo xtask paper basecall`.\n\
+         `adaptive` is the default; the others are [this project's versions](../base-calling-methods.md)\n\
+         of published methods, not the authors' programs. Mapped is the share of the first {MAPPED_READS}\n\
+         scored reads that bowtie2 places end to end. The gap is the mean distance between promised and\n\
+         observed quality, in Phred up to 40. Times are CPU seconds."
     ));
+    let methods = tile_methods(&shell)?;
     for (tile, input, genome, about) in TILES {
         let index = genome.replace('/', "_");
         shell.once(&format!("bowtie2-build -q $DATA/intensities/{genome} {index}"))?;
         shell.run(&format!("intensity-io read $DATA/intensities/{tile}/{input} > run.tiles"))?;
         let (mut rows, mut scores) = (Vec::new(), Vec::new());
-        for method in METHODS {
+        for method in methods.iter().map(String::as_str) {
             let training = measure_once(
                 &shell,
                 &format!("ibis-call train -t 1 --method {method} run.tiles > run.model"),
