@@ -84,7 +84,7 @@ fn binary_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
             &copy,
         )?;
     }
-    let floor = Yardstick::cpu("cat | cksum", measure(shell, "cat large.tiles | cksum")?);
+    let floor = Yardstick::cpu("cksum of a pipe", measure(shell, "cat large.tiles | cksum")?);
     for words in ["read cif", "read cif-cycles", "read large.tiles", "list cif-cycles", "stats large.tiles"] {
         let task = |threads: &str| format!("intensity-io {words}{threads}, a million clusters");
         let one = bench.time(shell, &task(""), &format!("intensity-io -t 1 {words}"), &floor)?;

@@ -62,7 +62,7 @@ fn large_tile(shell: &Shell, bench: &mut Bench, methods: &[String]) -> Result<()
          rm -rf one; intensity-io write -o one one.tiles",
         bench.seed
     ))?;
-    let copy = Yardstick::cpu("cat | cksum", measure(shell, "cat one.tiles | cksum")?);
+    let copy = Yardstick::cpu("cksum of a pipe", measure(shell, "cat one.tiles | cksum")?);
     for (task, words) in [("read", "read one"), ("stats", "stats one.tiles")] {
         bench.time(
             shell,
@@ -90,18 +90,18 @@ fn flowgrams(shell: &Shell, bench: &mut Bench) -> Result<()> {
     let read = "intensity-io read $DATA/$real/dengue.sff > real.flows";
     bench.time(shell, "intensity-io read, SFF", read, &floor)?;
 
-    let simulate = format!("{SIMULATE} --flows 800 --clusters 30000 --seed {} > large.flows", bench.seed);
+    let simulate = format!("{SIMULATE} --flows 800 --clusters 15000 --seed {} > large.flows", bench.seed);
     let made = measure_once(shell, &simulate)?;
     let large_floor = Yardstick::cpu("gzip -1 of the stream", measure_once(shell, "gzip -1 < large.flows")?);
-    bench.add("intensity-io simulate, 30,000 flowgrams", made, &large_floor);
+    bench.add("intensity-io simulate, 15,000 flowgrams", made, &large_floor);
     for (task, words) in [("view", "view large.flows > flows.tsv"), ("read of a table", "read flows.tsv")] {
-        let task = format!("intensity-io {task}, 30,000 flowgrams");
+        let task = format!("intensity-io {task}, 15,000 flowgrams");
         bench.time(shell, &task, &format!("intensity-io -t 1 {words}"), &large_floor)?;
     }
 
     for (size, input, control, floor) in [
         ("1,000 real flowgrams", "real.flows", "--control $DATA/$real/reference.fa", &floor),
-        ("30,000 flowgrams", "large.flows", "", &large_floor),
+        ("15,000 flowgrams", "large.flows", "", &large_floor),
     ] {
         for method in ["adaptive", "454", "pyrobayes"] {
             let (task, options) =
