@@ -76,6 +76,11 @@ impl Design {
         Ok(design)
     }
 
+    /// Roughly the memory that a variant takes, beside one of a single sample.
+    pub fn width(&self) -> usize {
+        1 + self.scopes.len() / 8 + self.scopes_of_sample.len() / 64
+    }
+
     fn assign(&mut self, pools: Vec<Pool>, sources: &mut [Source]) -> Result<()> {
         let mut samples = FxHashMap::default();
         for (scope, pool) in (GROUP + 1..).zip(&pools) {
@@ -211,15 +216,14 @@ fn choose_method(asked: Option<Match>, has_pools: bool, sources: &[Source]) -> R
         ploidies().max().filter(|ploidy| (2..=HIGHEST_REPLAYED_PLOIDY).contains(ploidy)).unwrap_or(2);
     Ok(match asked {
         Some(Match::Genotype) if !is_single => {
-            let place = unfit.map_or("the files name several samples".to_owned(), |source| {
-                format!(
-                    "{} has {} samples",
-                    source.name(),
-                    if source.has_genotypes() { "several" } else { "no genotyped" }
-                )
-            });
+            let cause = match unfit {
+                Some(source) if source.has_genotypes() => format!("{} has several samples", source.name()),
+                Some(source) => format!("{} has no genotyped samples", source.name()),
+                None => "the files name several samples".to_owned(),
+            };
             bail!(usage_error(format_args!(
-                "--match genotype needs one sample with GT a side, but {place}; see --sample and --truth-sample"
+                "--match genotype needs one sample with GT a side, but {cause}; \
+                 see --sample and --truth-sample"
             )))
         }
         Some(Match::Genotype) => Method::Haplotypes { matching: Match::Genotype, ploidy },

@@ -76,7 +76,7 @@ fn evaluate<C: Comparison>(
     threads: usize,
     mut annotated: Option<&mut ngs_core::vcf::Writer>,
 ) -> Result<(Vec<Counts>, Tally)> {
-    let (sorter, progress) = (Sorter::new(sources.len()), Progress::new("records"));
+    let (sorter, progress) = (Sorter::new(sources.len(), context.design.width()), Progress::new("records"));
     let read_one = |source: Source| source.read(comparison, context, &sorter, &progress);
     let counts: Vec<_> = pipeline::map(threads, sources, read_one).into_iter().collect::<Result<_>>()?;
     drop(progress);

@@ -62,7 +62,10 @@ impl Scoring {
                 Ok(())
             };
             match place {
-                Place::Quality => best = merit(record.quality, *scale)?.map(|merit| Score { merit, field }),
+                // QUAL is read unasked, so one such as `NA` is no reason to stop.
+                Place::Quality => {
+                    best = merit(record.quality, *scale).unwrap_or(None).map(|merit| Score { merit, field })
+                }
                 Place::Info(key) => record.info(key.as_bytes()).map_or(Ok(()), consider)?,
                 Place::Format(key) => {
                     let cells = record.sample_values(key.as_bytes()).enumerate();

@@ -15,8 +15,10 @@ use ngs_core::envelope;
 use serde::{Serialize, de::DeserializeOwned};
 use tempfile::SpooledTempFile;
 
-const ENTRIES_IN_ALL_BLOCKS: usize = 1 << 15;
+/// For entries of the usual width.
 const BATCH_ENTRIES: usize = 1 << 13;
+const BATCHES_IN_ALL_BLOCKS: usize = 4;
+const FEWEST_ENTRIES: usize = 128;
 const BYTES_KEPT_IN_MEMORY: usize = 8 << 20;
 /// Variants this far apart, after sliding, are judged apart.
 const WIDE_GAP: usize = 1000;
@@ -40,13 +42,17 @@ struct Block {
 pub struct Sorter<T> {
     stored: Mutex<(SpooledTempFile, Vec<Block>)>,
     block_entries: usize,
+    batch_entries: usize,
     entries: PhantomData<fn(T)>,
 }
 
 impl<T: Placed> Sorter<T> {
-    pub fn new(files: usize) -> Self {
+    /// An entry takes about `width` times the usual memory.
+    pub fn new(files: usize, width: usize) -> Self {
         let stored = Mutex::new((SpooledTempFile::new(BYTES_KEPT_IN_MEMORY), Vec::new()));
-        Self { stored, block_entries: (ENTRIES_IN_ALL_BLOCKS / files).max(128), entries: PhantomData }
+        let batch_entries = (BATCH_ENTRIES / width).max(FEWEST_ENTRIES);
+        let block_entries = (BATCHES_IN_ALL_BLOCKS * batch_entries / files).max(FEWEST_ENTRIES);
+        Self { stored, block_entries, batch_entries, entries: PhantomData }
     }
 
     /// How many entries to gather before storing them.
@@ -76,12 +82,15 @@ impl<T: Placed> Sorter<T> {
     pub fn into_batches(self) -> Result<impl Iterator<Item = Result<Vec<T>>> + Send> {
         let (file, mut blocks) = self.stored.into_inner().unwrap_or_else(PoisonError::into_inner);
         blocks.sort_by_key(|block| std::cmp::Reverse((block.start, block.file, block.bytes.start)));
-        let mut batches = Batches { file, blocks, loaded: Vec::new(), ready: Vec::new() };
+        let mut batches =
+            Batches { size: self.batch_entries, file, blocks, loaded: Vec::new(), ready: Vec::new() };
         Ok(std::iter::from_fn(move || batches.next_batch().transpose()))
     }
 }
 
 struct Batches<T> {
+    /// The usual number of entries in one.
+    size: usize,
     file: SpooledTempFile,
     /// Not yet loaded, the next one last.
     blocks: Vec<Block>,
@@ -93,7 +102,7 @@ struct Batches<T> {
 impl<T: Placed> Batches<T> {
     fn next_batch(&mut self) -> Result<Option<Vec<T>>> {
         while self.ready.is_empty() && !self.blocks.is_empty() {
-            let wanted = (self.loaded.len() * 3 / 2).max(2 * BATCH_ENTRIES);
+            let wanted = (self.loaded.len() * 3 / 2).max(2 * self.size);
             while let Some(block) = self.blocks.pop_if(|_| self.loaded.len() < wanted) {
                 let mut bytes = vec![0; (block.bytes.end - block.bytes.start) as usize];
                 self.file.seek(SeekFrom::Start(block.bytes.start))?;
@@ -112,7 +121,7 @@ impl<T: Placed> Batches<T> {
         let settled =
             self.loaded.partition_point(|entry| horizon.is_none_or(|horizon| entry.start() < horizon));
         let (mut sizes, mut taken) = (Vec::new(), 0);
-        while let Some(size) = batch_size(&self.loaded[taken..settled]) {
+        while let Some(size) = batch_size(&self.loaded[taken..settled], self.size) {
             sizes.push(size);
             taken += size;
         }
@@ -123,17 +132,17 @@ impl<T: Placed> Batches<T> {
     }
 }
 
-/// Ends a batch at the first wide gap past its usual size, or else at the widest up to twice that.
-fn batch_size<T: Placed>(entries: &[T]) -> Option<usize> {
+/// Ends a batch at the first wide gap past its `usual` size, or else at the widest up to twice that.
+fn batch_size<T: Placed>(entries: &[T], usual: usize) -> Option<usize> {
     let (mut reached, mut widest) = ((0, 0), None);
     for (index, entry) in entries.iter().enumerate() {
         let (contig, start) = entry.start();
         let gap = if contig == reached.0 { start.saturating_sub(reached.1) } else { WIDE_GAP };
-        if index >= BATCH_ENTRIES && gap > 0 {
+        if index >= usual && gap > 0 {
             widest = widest.max(Some((gap, index)));
         }
         match widest {
-            Some((gap, size)) if gap >= WIDE_GAP || index >= 2 * BATCH_ENTRIES => return Some(size),
+            Some((gap, size)) if gap >= WIDE_GAP || index >= 2 * usual => return Some(size),
             _ => reached = reached.max((contig, entry.reach())),
         }
     }

@@ -77,7 +77,7 @@ pub struct Judged<'a> {
     pub score: Option<Score>,
     /// Its haplotypes were too many to search, so only an identical record could match it.
     pub is_too_complex: bool,
-    /// The group's verdict, if it has one, comes first.
+    /// In order of scope, so the group's comes first.
     pub verdicts: SmallVec<[Verdict; 1]>,
 }
 

@@ -46,20 +46,6 @@ impl Header {
         self.meta.iter().filter_map(move |line| line.strip_prefix("##")?.strip_prefix(key)?.strip_prefix('='))
     }
 
-    /// Whether a line such as `##FORMAT=<ID=AC,…>` defines `id`.
-    pub fn defines(&self, key: &str, id: &str) -> bool {
-        self.values(key).any(|value| structured_field(value, "ID") == Some(id))
-    }
-
-    /// The contigs whose lines give a length.
-    pub fn contigs(&self) -> Vec<Contig> {
-        let contig = |value| {
-            let length = structured_field(value, "length")?.parse().ok()?;
-            Some(Contig { name: structured_field(value, "ID")?.to_owned(), length })
-        };
-        self.values("contig").filter_map(contig).collect()
-    }
-
     /// All the lines, each with its line end.
     pub fn text(&self) -> String {
         let mut text: String = self.meta.iter().flat_map(|line| [line, "\n"]).collect();

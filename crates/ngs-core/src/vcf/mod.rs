@@ -18,6 +18,8 @@ pub use self::{
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::{
         io::{Input, Output},
@@ -29,7 +31,7 @@ mod tests {
 chr1\t5\t.\tA\tC,GT\t12.5\tPASS\tDP=300;SOMATIC\tGT:AD:AF\t0/0/1/2:70000,2,1:0.25,0.125\t.:1,.,0:.\n\
 chr1\t9\trs1\tAT\t.\t.\tlow\t.\tGT\t0|0\t0\n";
 
-    fn written(format: Format) -> Vec<u8> {
+    fn written(format: Format, lines: &str) -> Vec<u8> {
         let contigs = [Contig { name: "chr1".to_owned(), length: 99 }];
         let mut header = Header::new(&contigs, vec!["a pool".to_owned(), "b".to_owned()]);
         for line in [
@@ -46,7 +48,7 @@ chr1\t9\trs1\tAT\t.\t.\tlow\t.\tGT\t0|0\t0\n";
         let path = folder.path().join("out");
         let output = Output::create(Some(&path), format.content()).unwrap();
         let mut writer = Writer::new(output, format, &header, &Workers::new(1)).unwrap();
-        writer.write_lines(LINES.as_bytes()).unwrap();
+        writer.write_lines(lines.as_bytes()).unwrap();
         writer.finish().unwrap();
         std::fs::read(path).unwrap()
     }
@@ -61,17 +63,51 @@ chr1\t9\trs1\tAT\t.\t.\tlow\t.\tGT\t0|0\t0\n";
         Ok(lines)
     }
 
-    #[test]
-    fn every_format_round_trips() {
-        for format in [Format::Vcf, Format::VcfGz, Format::Bcf] {
-            assert_eq!(read(&written(format)).unwrap(), LINES, "{format:?}");
+    /// Values around the limits of each of BCF's integer types.
+    fn integer() -> impl Strategy<Value = String> {
+        let edges = prop::sample::select(vec![0, 127, -120, 32_767, -32_760, i32::MAX - 2, i32::MIN + 10]);
+        (edges, -2..=2).prop_map(|(edge, step): (i32, i32)| (edge + step).to_string())
+    }
+
+    /// A list with missing items, which may be longer than a type byte can count.
+    fn list(item: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+        let item = prop::option::weighted(0.8, item).prop_map(|item| item.unwrap_or_else(|| ".".to_owned()));
+        prop::collection::vec(item, 1..18).prop_map(|items| items.join(","))
+    }
+
+    fn line() -> impl Strategy<Value = String> {
+        let float = || prop::num::f32::NORMAL.prop_map(|value| value.to_string());
+        let cell = || {
+            ("[0-2.]([/|][0-2.]){0,20}", list(integer()), list(float()))
+                .prop_map(|(genotype, depths, shares)| format!("{genotype}:{depths}:{shares}"))
+        };
+        let site = r"[1-9][0-9]{0,8}\t(\.|rs1)\t[ACGTN]{1,200}\t(\.|[ACGT]{1,20}(,\*|,<DEL>){0,2})";
+        let fields = (site, float(), r"PASS|low|\.", integer(), "(;SOMATIC)?", cell(), cell());
+        fields.prop_map(|(site, quality, filter, depth, flag, first, second)| {
+            format!("chr1\t{site}\t{quality}\t{filter}\tDP={depth}{flag}\tGT:AD:AF\t{first}\t{second}\n")
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64,
+            rng_seed: prop::test_runner::RngSeed::Fixed(1),
+            ..Default::default()
+        })]
+
+        #[test]
+        fn every_format_round_trips(lines in prop::collection::vec(line(), 0..5)) {
+            let lines = lines.concat() + LINES;
+            for format in [Format::Vcf, Format::VcfGz, Format::Bcf] {
+                prop_assert_eq!(&read(&written(format, &lines)).unwrap(), &lines, "{:?}", format);
+            }
         }
     }
 
     #[test]
     fn every_cut_that_can_be_known_is_an_error() {
         for format in [Format::Vcf, Format::VcfGz, Format::Bcf] {
-            let whole = written(format);
+            let whole = written(format, LINES);
             for length in (0..whole.len()).filter(|&n| format != Format::Vcf || !whole[..n].ends_with(b"\n"))
             {
                 assert!(read(&whole[..length]).is_err(), "{format:?} cut to {length}");

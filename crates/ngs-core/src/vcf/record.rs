@@ -1,6 +1,6 @@
 //! A view of one line of VCF.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::text;
 
@@ -30,10 +30,10 @@ impl<'a> Record<'a> {
     /// Splits a line, given without its line end.
     pub fn parse(line: &'a [u8]) -> Result<Self> {
         let mut fields = text::split(line, b'\t');
-        let mut fixed: [&[u8]; 8] = [&[]; 8];
-        for field in &mut fixed {
-            *field = fields.next().context("not a VCF record: it has fewer than 8 columns")?;
-        }
+        // As in bcftools, the columns after ALT may be left out.
+        let mut fixed: [&[u8]; 8] = [b"."; 8];
+        let columns = fixed.iter_mut().zip(&mut fields).map(|(column, field)| *column = field).count();
+        ensure!(columns >= 5, "not a VCF record: it has {columns} tab-separated columns");
         let format = fields.next().unwrap_or_default();
         let used = fixed.iter().map(|field| field.len() + 1).sum::<usize>() + format.len() + 1;
         let [contig, position, id, reference, alternates, quality, filter, info] = fixed;
@@ -56,7 +56,7 @@ impl<'a> Record<'a> {
 
     /// Whether FILTER is `PASS` or missing.
     pub fn passes(&self) -> bool {
-        self.filter == b"." || self.filter.eq_ignore_ascii_case(b"PASS")
+        matches!(self.filter, b"" | b".") || self.filter.eq_ignore_ascii_case(b"PASS")
     }
 
     /// The value of an INFO key; empty for a flag.
@@ -72,19 +72,15 @@ impl<'a> Record<'a> {
         self.samples.into_iter().flat_map(|samples| text::split(samples, b'\t'))
     }
 
-    /// Whether FORMAT lists `key`.
-    pub fn has_format(&self, key: &[u8]) -> bool {
-        self.format_index(key).is_some()
+    /// The keys of FORMAT, in the order of each sample's values.
+    pub fn format_keys(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.format.split(|&byte| byte == b':')
     }
 
     /// Each sample's value for a FORMAT key; none where it is left out.
     pub fn sample_values(&self, key: &[u8]) -> impl Iterator<Item = Option<&'a [u8]>> + use<'a> {
-        let index = self.format_index(key);
+        let index = self.format_keys().position(|listed| listed == key);
         self.sample_columns().map(move |column| column.split(|&byte| byte == b':').nth(index?))
-    }
-
-    fn format_index(&self, key: &[u8]) -> Option<usize> {
-        self.format.split(|&byte| byte == b':').position(|listed| listed == key)
     }
 }
 
@@ -92,5 +88,8 @@ impl<'a> Record<'a> {
 pub fn genotype_alleles(genotype: &[u8]) -> impl Iterator<Item = Option<usize>> + Clone + '_ {
     // VCF 4.4 may mark the first copy's phase too.
     let copies = genotype.strip_prefix(b"|").or_else(|| genotype.strip_prefix(b"/")).unwrap_or(genotype);
-    copies.split(|&byte| byte == b'/' || byte == b'|').map(text::integer)
+    copies.split(|&byte| byte == b'/' || byte == b'|').map(|copy| match copy {
+        [digit @ b'0'..=b'9'] => Some((digit - b'0').into()),
+        _ => text::integer(copy),
+    })
 }

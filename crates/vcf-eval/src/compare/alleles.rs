@@ -85,8 +85,7 @@ impl ByAllele<'_> {
                 column.index.and_then(|index| cells.get(index)).map_or(1, |cell| cell.copies(number, ploidy));
             carriers.extend((copies > 0).then_some((sample as u32, copies)));
         }
-        let is_ungenotyped =
-            cells.iter().all(|cell| cell.genotype.is_empty()) && cells.len() == origin.columns.len();
+        let is_ungenotyped = cells.iter().all(|cell| cell.called == 0) && cells.len() == origin.columns.len();
         (!carriers.is_empty() || (is_ungenotyped && !cells.is_empty())).then_some(Claim::Carried(carriers))
     }
 
@@ -98,19 +97,12 @@ impl ByAllele<'_> {
         number: usize,
     ) -> Result<Option<Claim>> {
         let cell_of = |index: Option<usize>| cells.get(index?);
-        let mut copies = origin
-            .columns
-            .iter()
-            .filter_map(|column| cell_of(column.index))
-            .flat_map(|cell| &cell.genotype)
-            .peekable();
+        let in_use = || origin.columns.iter().filter_map(|column| cell_of(column.index));
         let is_subset = origin.columns.len() < cells.len();
-        let is_called = match copies.peek() {
-            Some(_) => copies.any(|&copy| copy as usize == number),
-            None => {
-                !is_subset
-                    || cell_of(origin.columns[0].index).is_none_or(|cell| cell.copies(number, u32::MAX) > 0)
-            }
+        let is_called = if in_use().any(|cell| cell.called > 0) {
+            in_use().any(|cell| cell.called > 0 && cell.copies(number, 0) > 0)
+        } else {
+            !is_subset || in_use().any(|cell| cell.copies(number, u32::MAX) > 0)
         };
         if !is_called {
             return Ok(None);
@@ -132,6 +124,20 @@ impl ByAllele<'_> {
         let score =
             self.0.scoring.read(record, Some(number), origin.columns[0].index.filter(|_| is_subset))?;
         Ok(Some(Claim::Called { caller: origin.caller, score, pools: pools.collect() }))
+    }
+
+    /// How one side's allele fares in a scope, given what both sides hold in every scope.
+    fn verdict(&self, side: Side, scope: usize, truth: &[Holding], calls: &[Holding]) -> Verdict {
+        let (ours, theirs) = if side == Side::Truth { (truth, calls) } else { (calls, truth) };
+        let label = match (ours[scope].is_present, theirs[scope].is_present) {
+            (true, true) => Label::Matched,
+            (true, false) => Label::Unmatched,
+            (false, _) => Label::Absent,
+        };
+        let Holding { copies, carriers, .. } = truth[scope];
+        let called = calls[scope].frequency.filter(|_| side == Side::Truth && truth[GROUP].copies > 0);
+        let actual = f64::from(copies) / f64::from(self.0.design.scopes[scope].ploidy);
+        Verdict { scope, label, copies, carriers, frequency_error: called.map(|called| called - actual) }
     }
 
     /// The truth in each scope. `copies` is scratch space.
@@ -187,7 +193,11 @@ impl Comparison for ByAllele<'_> {
         origin: Origin<'_>,
         entries: &mut Vec<Entry>,
     ) -> Result<Option<SetAside>> {
-        let (cells, mut set_aside) = (cells(record)?, Some(SetAside::NoVariant));
+        let (cells, mut set_aside) = (cells(record, origin.samples)?, Some(SetAside::NoVariant));
+        // Only in a file that has no genotypes at all does a missing one leave the allele standing.
+        if origin.has_genotypes && cells.iter().all(Cell::is_no_call) {
+            return Ok(set_aside);
+        }
         let base = |position| self.0.reference.base(origin.contig, position);
         for (number, alternate) in (1..).zip(record.each_alternate()) {
             let claim = match origin.side {
@@ -220,41 +230,23 @@ impl Comparison for ByAllele<'_> {
             self.gather_truth(claims, &mut truth, &mut scratch);
             for (caller, scopes) in design.scopes_of_caller.iter().enumerate() {
                 let score = gather_calls(claims, caller, &mut calls);
-                for (side, ours, theirs) in [(Side::Truth, &truth, &calls), (Side::Call, &calls, &truth)] {
-                    let verdict = |&scope: &usize| {
-                        let Holding { copies, carriers, .. } = truth[scope];
-                        let label = match (ours[scope].is_present, theirs[scope].is_present) {
-                            (true, true) => Label::Matched,
-                            (true, false) => Label::Unmatched,
-                            (false, _) => Label::Absent,
-                        };
-                        let called =
-                            calls[scope].frequency.filter(|_| side == Side::Truth && truth[GROUP].copies > 0);
-                        let actual = f64::from(copies) / f64::from(design.scopes[scope].ploidy);
-                        Verdict {
-                            scope,
-                            label,
-                            copies,
-                            carriers,
-                            frequency_error: called.map(|called| called - actual),
-                        }
-                    };
-                    if ours[GROUP].is_present {
-                        let (kind, verdicts) = (Kind::of([allele]), scopes.iter().map(verdict).collect());
-                        let (allele, spelling, is_too_complex) = (allele.clone(), None, false);
-                        judged.push(Judged {
-                            caller,
-                            side,
-                            contig,
-                            allele,
-                            kind,
-                            spelling,
-                            strata,
-                            score,
-                            is_too_complex,
-                            verdicts,
-                        });
-                    }
+                let sides = [(Side::Truth, truth[GROUP]), (Side::Call, calls[GROUP])];
+                for (side, _) in sides.into_iter().filter(|(_, group)| group.is_present) {
+                    judged.push(Judged {
+                        caller,
+                        side,
+                        contig,
+                        allele: allele.clone(),
+                        kind: Kind::of([allele]),
+                        spelling: None,
+                        strata,
+                        score,
+                        is_too_complex: false,
+                        verdicts: scopes
+                            .iter()
+                            .map(|&scope| self.verdict(side, scope, &truth, &calls))
+                            .collect(),
+                    });
                 }
             }
         }

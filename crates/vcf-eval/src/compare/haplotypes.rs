@@ -14,7 +14,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{
     Comparison,
-    columns::parse_genotype,
+    columns::for_each_copy,
     file_order,
     replay::{self, Candidate, Change, Outcome},
 };
@@ -205,9 +205,10 @@ impl Comparison for ByHaplotype<'_> {
         let column = origin.columns[0].index;
         let text = column.and_then(|index| record.sample_values(b"GT").nth(index)?).unwrap_or(b".");
         let (mut changes, mut genotype) = (SmallVec::<[Change; 1]>::new(), SmallVec::<[u8; 8]>::new());
-        for copy in parse_genotype(text, record)? {
-            let alternate =
-                copy.and_then(|number| record.each_alternate().nth((number as usize).checked_sub(1)?));
+        let mut copies = SmallVec::<[Option<usize>; 4]>::new();
+        for_each_copy(text, record.each_alternate().count(), |copy| copies.push(copy))?;
+        for copy in copies {
+            let alternate = copy.and_then(|number| record.each_alternate().nth(number.checked_sub(1)?));
             // `*` stands for another record's deletion, and changes nothing itself.
             let alternate = alternate
                 .filter(|bases| !bases.contains(&b'*') && !bases.eq_ignore_ascii_case(record.reference));

@@ -4,6 +4,8 @@
 //! every possible way. A path dies at the first base where its two sides differ, and paths that
 //! reach the same state merge, so away from variants only one is left.
 
+use std::cell::LazyCell;
+
 use ngs_core::allele::{Allele, Bases};
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
@@ -14,6 +16,8 @@ use crate::verdict::Side;
 const MOST_PATHS: usize = 20_000;
 /// A search that gave up starts again after a stretch this long without records.
 const RESTART_GAP: usize = 10;
+/// A side that has spelled this many bases more than the other is checked against what lies ahead.
+const LONG_SURPLUS: usize = 16;
 
 /// An allele, and how far right of its leftmost place the record's padding lets it move to avoid
 /// another record.
@@ -51,6 +55,14 @@ pub struct Candidate<'a> {
 
 /// Every different order of a genotype's copies.
 pub fn arrangements(genotype: &[u8]) -> SmallVec<[Deal; 2]> {
+    if let [first, second] = *genotype {
+        let orders = [[second, first], [first, second]];
+        return orders
+            .iter()
+            .take(1 + usize::from(first != second))
+            .map(|order| Deal::from_slice(order))
+            .collect();
+    }
     let mut deals: SmallVec<[Deal; 2]> = smallvec![Deal::new()];
     for &copy in genotype {
         let mut longer = SmallVec::<[Deal; 2]>::new();
@@ -74,6 +86,32 @@ pub enum Outcome {
     },
     Unmatched,
     TooComplex,
+}
+
+/// For each side, where the reference is sure to be spelled as it is.
+struct Quiet([Vec<(usize, usize)>; 2]);
+
+impl Quiet {
+    /// Lists changes by their rightmost place, each with the leftmost of it and of all that follow.
+    fn new(candidates: &[Candidate<'_>]) -> Self {
+        Self([Side::Truth, Side::Call].map(|side| {
+            let changes =
+                candidates.iter().filter(|candidate| candidate.side == side).flat_map(|it| it.changes);
+            let mut places: Vec<_> =
+                changes.map(|change| (change.rightmost().0, change.leftmost.position)).collect();
+            places.sort_unstable();
+            for index in (1..places.len()).rev() {
+                places[index - 1].1 = places[index - 1].1.min(places[index].1);
+            }
+            places
+        }))
+    }
+
+    /// No change can apply to a side that has reached `cursor` before this position.
+    fn until(&self, side: usize, cursor: usize) -> usize {
+        let places = &self.0[side];
+        places.get(places.partition_point(|place| place.0 < cursor)).map_or(usize::MAX, |place| place.1)
+    }
 }
 
 /// One haplotype as the two sides spell it.
@@ -120,6 +158,20 @@ impl Strand {
             self.cursors[side] += 1;
         }
         Some(())
+    }
+
+    /// Whether the side that is behind can never spell the surplus. After a long deletion on one side,
+    /// this ends a path long before the other side gets there, splitting it at every record on the way.
+    fn is_doomed(
+        &self,
+        quiet: &LazyCell<Quiet, impl FnOnce() -> Quiet>,
+        base: &impl Fn(usize) -> u8,
+    ) -> bool {
+        let (behind, cursor) = (1 - self.leader, self.cursors[1 - self.leader]);
+        self.surplus.len() >= LONG_SURPLUS
+            && (cursor..quiet.until(behind, cursor))
+                .zip(&self.surplus)
+                .any(|(at, &spelled)| base(at) != spelled)
     }
 
     fn apply(&mut self, side: usize, change: &Change, base: &impl Fn(usize) -> u8) -> Option<()> {
@@ -216,12 +268,14 @@ pub fn search(candidates: &[Candidate<'_>], ploidy: usize, base: impl Fn(usize) 
             changes(rank).map(|change| change.leftmost.position).fold(frontier[rank + 1], usize::min);
     }
 
+    let quiet = LazyCell::new(|| Quiet::new(candidates));
     let state = State { strands: smallvec![Strand::default(); ploidy], is_open: [false; 2] };
     let mut paths = vec![Path { state, records: 0, imbalance: 0, open_balance: 0, history: None }];
     let (mut steps, mut outcomes) = (Vec::new(), vec![Outcome::Unmatched; candidates.len()]);
     let (mut rank, mut settled_rank, mut reached) = (0, 0, 0);
     while rank < order.len() {
         advance_all(&mut paths, frontier[rank], &base);
+        paths.retain(|path| !path.state.strands.iter().any(|strand| strand.is_doomed(&quiet, &base)));
         if paths.len() == 1 {
             settled_rank = rank;
         }

@@ -68,7 +68,7 @@ pub fn expand_folders(paths: &[PathBuf], suffixes: &[&str]) -> Result<Vec<PathBu
 
 /// Calls and truth on different contigs would score as plain zeros.
 pub fn check_contigs(counts: &[Counts], reference: &Reference) -> Result<()> {
-    let contigs = |side, of: fn(&Counts) -> &Vec<usize>| -> FxHashSet<usize> {
+    let contigs = |side, of: fn(&Counts) -> &FxHashSet<usize>| -> FxHashSet<usize> {
         counts.iter().filter(|file| file.side == side).flat_map(|file| of(file).iter().copied()).collect()
     };
     let [truth, calls] = [Side::Truth, Side::Call].map(|side| contigs(side, |file| &file.contigs_used));

@@ -11,6 +11,7 @@ use ngs_core::{
     text,
     vcf::{Header, Reader, Record, genotype_alleles},
 };
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::{Context, compare::Comparison, sort::Sorter, verdict::Side};
@@ -46,6 +47,9 @@ pub struct Origin<'a> {
     pub side: Side,
     pub caller: usize,
     pub columns: &'a [Column],
+    /// The file's sample columns, in use or not.
+    pub samples: usize,
+    pub has_genotypes: bool,
     pub contig: usize,
 }
 
@@ -68,9 +72,9 @@ pub struct Counts {
     pub without_variant: u64,
     pub symbolic: u64,
     #[serde(skip)]
-    pub contigs_used: Vec<usize>,
+    pub contigs_used: FxHashSet<usize>,
     #[serde(skip)]
-    pub contigs_declared: Vec<usize>,
+    pub contigs_declared: FxHashSet<usize>,
 }
 
 impl Source {
@@ -161,23 +165,32 @@ impl Source {
             filtered: 0,
             without_variant: 0,
             symbolic: 0,
-            contigs_used: Vec::new(),
+            contigs_used: FxHashSet::default(),
             contigs_declared: declared.filter_map(|name| reference.find(name)).collect(),
         };
-        let (samples, mut entries) = (self.header().samples().len(), Vec::new());
+        let (samples, has_genotypes) = (self.header().samples().len(), self.has_genotypes());
+        let (caller, columns) = (self.caller, self.columns.as_slice());
+        let (mut entries, mut last_contig) = (Vec::new(), None::<usize>);
         let mut take = |record: &Record<'_>, entries: &mut Vec<C::Entry>| -> Result<()> {
-            let contig = find_contig(record, reference, &mut counts.contigs_used)?;
-            check_record(record, contig, reference, samples)?;
+            let found = record.sample_columns().take(samples).count();
+            ensure!(found == samples, "has {found} of the header's {samples} samples");
             counts.records += 1;
-            if !(record.passes() || (side == Side::Call && context.counts_filtered_calls)) {
-                counts.filtered += 1;
-                return Ok(());
-            }
-            match comparison.read(
-                record,
-                Origin { side, caller: self.caller, columns: &self.columns, contig },
-                entries,
-            )? {
+            let is_filtered = !(record.passes() || (side == Side::Call && context.counts_filtered_calls));
+            counts.filtered += u64::from(is_filtered);
+            // Breakends may lie past a contig's end, or on a contig of their own.
+            let set_aside = if let Some(reason) = spells_nothing(record) {
+                Some(reason)
+            } else {
+                let same =
+                    last_contig.filter(|&last| reference.contigs()[last].name.as_bytes() == record.contig);
+                let contig =
+                    same.map_or_else(|| find_contig(record, reference, &mut counts.contigs_used), Ok)?;
+                last_contig = Some(contig);
+                check_reference(record, contig, reference)?;
+                let origin = Origin { side, caller, columns, samples, has_genotypes, contig };
+                if is_filtered { None } else { comparison.read(record, origin, entries)? }
+            };
+            match set_aside.filter(|_| !is_filtered) {
                 Some(SetAside::NoVariant) => counts.without_variant += 1,
                 Some(SetAside::Symbolic) => counts.symbolic += 1,
                 None => {}
@@ -199,25 +212,28 @@ impl Source {
     }
 }
 
-/// `used` lists the contigs seen, the latest last.
-fn find_contig(record: &Record<'_>, reference: &Reference, used: &mut Vec<usize>) -> Result<usize> {
-    if let Some(&last) =
-        used.last().filter(|&&last| reference.contigs()[last].name.as_bytes() == record.contig)
-    {
-        return Ok(last);
+/// Why a record has nothing to compare, if none of its ALT alleles is made of bases.
+fn spells_nothing(record: &Record<'_>) -> Option<SetAside> {
+    let is_spelled = |allele: &[u8]| !allele.is_empty() && allele.iter().all(u8::is_ascii_alphabetic);
+    let is_placeholder = |allele: &[u8]| matches!(allele, b"" | b"*" | b"<*>" | b"<NON_REF>" | b"<X>");
+    if record.each_alternate().any(is_spelled) {
+        None
+    } else if record.each_alternate().all(is_placeholder) {
+        Some(SetAside::NoVariant)
+    } else {
+        Some(SetAside::Symbolic)
     }
+}
+
+/// Also adds the contig to `used`.
+fn find_contig(record: &Record<'_>, reference: &Reference, used: &mut FxHashSet<usize>) -> Result<usize> {
     let name = String::from_utf8_lossy(record.contig);
     let contig = reference.find(&name).ok_or_else(|| reference.missing("CHROM", &name))?;
-    used.push(contig);
+    used.insert(contig);
     Ok(contig)
 }
 
-fn check_record(record: &Record<'_>, contig: usize, reference: &Reference, samples: usize) -> Result<()> {
-    let columns = record.sample_columns().take(samples).count();
-    ensure!(
-        columns == samples || !record.has_format(b"GT"),
-        "has {columns} of the header's {samples} samples"
-    );
+fn check_reference(record: &Record<'_>, contig: usize, reference: &Reference) -> Result<()> {
     let (site, length) = (record.position, record.reference.len());
     let place = || format!("{}:{}", reference.contigs()[contig].name, site + 1);
     let bases = reference.contigs()[contig].length;

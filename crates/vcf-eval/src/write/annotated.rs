@@ -23,7 +23,7 @@ const DEFINITIONS: [&str; 10] = [
     r#"##INFO=<ID=SCORE,Number=1,Type=Float,Description="The call's score">"#,
     r#"##INFO=<ID=GENOTYPE,Number=1,Type=String,Description="The record's GT">"#,
     r#"##INFO=<ID=STRATA,Number=.,Type=String,Description="The strata that it is counted in">"#,
-    r#"##INFO=<ID=WRONG_GENOTYPE,Number=0,Type=Flag,Description="The other side has the allele in another genotype">"#,
+    r#"##INFO=<ID=WRONG_GENOTYPE,Number=0,Type=Flag,Description="Only the genotype differs">"#,
     r#"##INFO=<ID=TOO_COMPLEX,Number=0,Type=Flag,Description="Only an identical record could match it">"#,
     r#"##FORMAT=<ID=LB,Number=1,Type=String,Description="TP, FN or FP, for the pool">"#,
 ];
@@ -89,7 +89,8 @@ impl<'a> Annotator<'a> {
         line: &mut Vec<u8>,
     ) -> std::io::Result<()> {
         let label_in = |scope| {
-            variant.verdicts.iter().find(|verdict| verdict.scope == scope).map(|verdict| verdict.label)
+            let index = variant.verdicts.binary_search_by_key(&scope, |verdict| verdict.scope).ok()?;
+            Some(variant.verdicts[index].label)
         };
         let spell = |label| match (label, variant.side) {
             (None | Some(Label::Absent), _) => ".",
@@ -128,7 +129,8 @@ impl<'a> Annotator<'a> {
         ];
         line.extend(flags.into_iter().filter(|flag| flag.0).flat_map(|flag| flag.1.bytes()));
         for (index, &scope) in self.pools.iter().enumerate() {
-            write!(line, "{}\t{}", if index == 0 { "\tLB" } else { "" }, spell(label_in(scope)))?;
+            line.extend_from_slice(if index == 0 { b"\tLB\t" } else { b"\t" });
+            line.extend_from_slice(spell(label_in(scope)).as_bytes());
         }
         writeln!(line)
     }

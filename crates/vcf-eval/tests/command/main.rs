@@ -3,6 +3,7 @@
 mod haplotypes;
 mod pools;
 mod reports;
+mod shapes;
 
 use std::{fs, process::Command};
 
