@@ -5,8 +5,11 @@
 //! ##pool=<ID=pool1,Ploidy=16,Members="ann,bob">
 //! ```
 
-use anyhow::{Context, Result};
+use std::num::NonZeroU32;
+
+use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use rustc_hash::FxHashMap;
 
 use crate::{align, vcf};
 
@@ -39,20 +42,16 @@ impl Pool {
 
     /// One pool for each `SM` of the header, in order of first appearance.
     pub fn from_alignments(header: &align::Header) -> Result<Vec<Self>> {
-        let mut pools: Vec<Self> = Vec::new();
+        let (mut pools, mut sample_of_group) = (PoolList::default(), FxHashMap::default());
         for line in header.lines("@RG") {
-            let Some(name) = line.get("SM") else { continue };
-            let pool = Self::from_fields(name.to_owned(), line.get("pl"), line.get("mb"))?;
-            match pools.iter_mut().find(|known| known.name == name) {
-                Some(known) if known.ploidy.is_none() => *known = pool,
-                Some(known) => anyhow::ensure!(
-                    pool.ploidy.is_none() || *known == pool,
-                    "the read groups of pool '{name}' disagree on its ploidy or members"
-                ),
-                None => pools.push(pool),
-            }
+            let Some((group, name)) = line.get("ID").zip(line.get("SM")) else { continue };
+            let first = *sample_of_group.entry(group).or_insert(name);
+            ensure!(first == name, "read group '{group}' is of both '{first}' and '{name}'");
+            // Lower-case fields are anyone's, and `pl:illumina` is a common slip.
+            let ploidy = line.get("pl").filter(|value| !value.starts_with(char::is_alphabetic));
+            pools.add(Self::from_fields(name.to_owned(), ploidy, ploidy.and(line.get("mb")))?)?;
         }
-        Ok(pools)
+        Ok(pools.into_pools())
     }
 
     /// Appends the pool's `##pool` line.
@@ -73,8 +72,8 @@ impl Pool {
     }
 
     fn from_fields(name: String, ploidy: Option<&str>, members: Option<&str>) -> Result<Self> {
-        let ploidy =
-            ploidy.map(str::parse).transpose().with_context(|| format!("bad ploidy of pool '{name}'"))?;
+        let ploidy = ploidy.map(|text| text.parse().map(NonZeroU32::get)).transpose();
+        let ploidy = ploidy.with_context(|| format!("bad ploidy of pool '{name}'"))?;
         let members = members.map_or_else(Vec::new, |members| members.split(',').map(decode).collect());
         Ok(Self { name, ploidy, members })
     }
@@ -83,6 +82,32 @@ impl Pool {
         let names: Vec<_> =
             self.members.iter().map(|name| utf8_percent_encode(name, RESERVED).to_string()).collect();
         (!names.is_empty()).then(|| names.join(","))
+    }
+}
+
+/// Pools in order of first appearance, each once however many read groups or files declare it.
+#[derive(Default)]
+pub struct PoolList {
+    pools: Vec<Pool>,
+    indexes: FxHashMap<String, usize>,
+}
+
+impl PoolList {
+    /// Returns the pool's index. Fails if it contradicts an earlier one of its name.
+    pub fn add(&mut self, pool: Pool) -> Result<usize> {
+        let index = *self.indexes.entry(pool.name.clone()).or_insert(self.pools.len());
+        match self.pools.get_mut(index) {
+            None => self.pools.push(pool),
+            Some(known) if known.ploidy.is_none() => *known = pool,
+            Some(known) if pool.ploidy.is_none() || *known == pool => {}
+            Some(_) => bail!("pool '{}' was declared before with another ploidy or other members", pool.name),
+        }
+        Ok(index)
+    }
+
+    /// The pools, by index.
+    pub fn into_pools(self) -> Vec<Pool> {
+        self.pools
     }
 }
 
@@ -119,5 +144,23 @@ mod tests {
         }
         assert_eq!(Pool::from_alignments(&alignments).unwrap(), pools);
         assert_eq!(Pool::from_variants(&variants).unwrap(), pools);
+    }
+
+    #[test]
+    fn read_groups_may_repeat_but_not_contradict_each_other() {
+        let pools = |second: &str| {
+            let header = align::Header::parse(&format!("@RG\tID:1\tSM:a\tpl:4\n@RG\t{second}\n")).unwrap();
+            Pool::from_alignments(&header).map_err(|error| error.to_string())
+        };
+        for second in ["ID:1\tSM:a\tpl:4", "ID:2\tSM:a", "ID:2\tSM:a\tpl:illumina"] {
+            assert_eq!(pools(second), Ok(vec![Pool { name: "a".into(), ploidy: Some(4), members: vec![] }]));
+        }
+        for (second, cause) in [
+            ("ID:1\tSM:b", "is of both 'a' and 'b'"),
+            ("ID:2\tSM:a\tpl:6", "another ploidy"),
+            ("ID:2\tSM:b\tpl:0", "bad ploidy"),
+        ] {
+            assert!(pools(second).unwrap_err().contains(cause), "{second}");
+        }
     }
 }

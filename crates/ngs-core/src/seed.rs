@@ -16,9 +16,3 @@ pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
 pub fn rng(seed: u64, purpose: &str, index: u64) -> Rng {
     Rng::seed_from_u64(hash(hash(seed, purpose.as_bytes()), &index.to_le_bytes()))
 }
-
-/// A hash as a number in `[0, 1)`.
-#[inline]
-pub fn unit_interval(hash: u64) -> f64 {
-    (hash >> 11) as f64 / (1_u64 << 53) as f64
-}

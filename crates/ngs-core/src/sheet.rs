@@ -11,9 +11,11 @@ use crate::{io::Input, pool::Pool, table::Table};
 pub const DEFAULT_PLOIDY: u32 = 2;
 const HIGHEST_PLOIDY: f64 = 1e6;
 
-const SAMPLE: &[&str] = &["sample", "sampleid", "samplename", "individual"];
+/// The names that the column of samples may have.
+pub const SAMPLE: &[&str] = &["sample", "sampleid", "samplename", "individual"];
 const PATH: &[&str] = &["path", "bam", "cram", "file", "filepath", "filename"];
-const POOL: &[&str] = &["pool", "poolid", "poolname"];
+/// The names that the column of pools may have.
+pub const POOL: &[&str] = &["pool", "poolid", "poolname"];
 const FRACTION: &[&str] = &["fraction"];
 const PLOIDY: &[&str] = &["ploidy"];
 
@@ -54,6 +56,7 @@ impl Sheet {
         let (sample, path, pool, fraction, ploidy) = (sample?, path?, pool?, fraction?, ploidy?);
 
         let (mut rows, mut first_rows) = (Vec::<Row>::new(), FxHashMap::default());
+        let mut labels = FileLabels::default();
         while table.advance()? {
             let text = |column: Option<usize>| -> Result<_> {
                 let text =
@@ -69,8 +72,11 @@ impl Sheet {
 
             let (path, fraction, ploidy) =
                 (text(path)?.map(|path| folder.join(path)), number(fraction)?, number(ploidy)?);
-            let sample = text(sample)?.map(str::to_owned).or_else(|| path.as_deref().map(file_label));
-            let sample = sample.ok_or_else(|| table.error("the row names no sample"))?;
+            let sample = match (text(sample)?, &path) {
+                (Some(sample), _) => sample.to_owned(),
+                (None, Some(path)) => labels.of(path).map_err(|error| table.error(error))?,
+                (None, None) => return Err(table.error("the row names no sample")),
+            };
             check(
                 fraction.is_none_or(|share| (0.0..=1.0).contains(&share)),
                 "a fraction lies between 0 and 1",
@@ -145,6 +151,25 @@ pub fn file_label(path: &Path) -> String {
     }
 }
 
+/// Names samples or pools after their files, and never two files alike.
+#[derive(Default)]
+pub struct FileLabels(FxHashMap<String, PathBuf>);
+
+impl FileLabels {
+    /// The [`file_label`] of `path`, unless another path already has it.
+    pub fn of(&mut self, path: &Path) -> Result<String> {
+        let label = file_label(path);
+        let first = self.0.entry(label.clone()).or_insert_with(|| path.to_owned());
+        ensure!(
+            first == path,
+            "{} and {} would both be named '{label}'; give them sample names, or rename one",
+            first.display(),
+            path.display()
+        );
+        Ok(label)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,6 +193,7 @@ mod tests {
             ("sample,pool\na,p\nb,\n", "line 3: some rows name a pool"),
             ("sample,fraction\na,50\n", "line 2: a fraction lies between"),
             ("sample,ploidy\na,2\na,4\n", "line 3: 'a' has another"),
+            ("path\na/x.bam\nb/x.bam\n", "line 3: a/x.bam and b/x.bam would both be named 'x'"),
             ("sample,path\n", "has no samples"),
         ] {
             let error = read(text).unwrap_err().to_string();

@@ -43,7 +43,10 @@ pub fn measure(mut merge: Merge, design: &Design, targets: Option<&Targets>) -> 
             }
             start = end;
         }
-        design.routes[input].samples_of(record)?.iter().for_each(|&sample| bases[sample] += aligned);
+        design.routes[input]
+            .samples_of(record, &mut None)?
+            .iter()
+            .for_each(|&sample| bases[sample] += aligned);
     }
     let positions = targets.map_or(sequenced, Targets::bases).max(1);
     Ok(bases.into_iter().map(|bases| bases as f64 / positions as f64).collect())

@@ -2,13 +2,13 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use ngs_core::{
-    align::{Header, Reader, Record, TagValue},
+    align::{Reader, Record, TagValue},
     note,
-    pool::Pool,
+    pool::{Pool, PoolList},
     reference::example_names,
-    sheet::{DEFAULT_PLOIDY, Row, Sheet, file_label},
+    sheet::{FileLabels, Row, Sheet, file_label},
     text,
 };
 use rustc_hash::FxHashMap;
@@ -35,14 +35,20 @@ pub enum Route {
     ByReadGroup { input: String, groups: FxHashMap<Vec<u8>, Vec<usize>> },
 }
 
+/// A read's `RG`; empty if it has none.
+#[inline]
+pub fn read_group(record: Record<'_>) -> &[u8] {
+    record.tag(*b"RG").and_then(TagValue::text).unwrap_or_default()
+}
+
 impl Route {
+    /// If that takes the record's read group, it is left in `group`.
     #[inline]
-    pub fn samples_of(&self, record: Record<'_>) -> Result<&[usize]> {
+    pub fn samples_of<'a>(&self, record: Record<'a>, group: &mut Option<&'a [u8]>) -> Result<&[usize]> {
         match self {
             Self::Whole(samples) => Ok(samples),
             Self::ByReadGroup { input, groups } => {
-                let samples = record.tag(*b"RG").and_then(TagValue::text).and_then(|id| groups.get(id));
-                samples.map(Vec::as_slice).ok_or_else(|| {
+                groups.get(*group.insert(read_group(record))).map(Vec::as_slice).ok_or_else(|| {
                     let name = text::excerpt(record.name());
                     anyhow!("{input}: holds several samples, but read '{name}' has no read group with an SM")
                 })
@@ -52,11 +58,14 @@ impl Route {
 }
 
 /// What an input's header says it holds: samples, or pools made earlier.
-fn contents(file: &File, reader: &Reader) -> Result<Vec<Pool>> {
-    let named =
-        Pool::from_alignments(reader.header()).map_err(|error| error.context(reader.name().to_owned()))?;
-    let name = if file.path.as_os_str() == "-" { reader.name().to_owned() } else { file_label(&file.path) };
-    Ok(if named.is_empty() { vec![Pool { name, ..Pool::default() }] } else { named })
+fn contents(file: &File, reader: &Reader, labels: &mut FileLabels) -> Result<Vec<Pool>> {
+    let named = Pool::from_alignments(reader.header()).with_context(|| reader.name().to_owned())?;
+    if !named.is_empty() {
+        return Ok(named);
+    }
+    // Files may have one name where rows of the sheet tell them apart.
+    let name = if file.rows.is_empty() { labels.of(reader.name().as_ref())? } else { file_label(&file.path) };
+    Ok(vec![Pool { name, ..Pool::default() }])
 }
 
 /// The part of an input that a row of the sheet takes: one SM, or everything.
@@ -72,8 +81,9 @@ impl Design {
         readers: &[Reader],
         pool_size: Option<NonZeroUsize>,
     ) -> Result<Self> {
-        let held: Vec<_> =
-            files.iter().zip(readers).map(|(file, reader)| contents(file, reader)).collect::<Result<_>>()?;
+        let mut labels = FileLabels::default();
+        let held = files.iter().zip(readers).map(|(file, reader)| contents(file, reader, &mut labels));
+        let held: Vec<_> = held.collect::<Result<_>>()?;
         let mut sheet = sheet.cloned().unwrap_or_else(|| sheet_of(&held));
         match pool_size {
             Some(size) => sheet.deal_into_pools(size.get()),
@@ -81,59 +91,74 @@ impl Design {
             None => {}
         }
 
-        let mut design = Self { pools: Vec::new(), samples: Vec::new(), routes: Vec::new() };
         let claims: Vec<_> =
             files.iter().zip(&held).map(|(file, held)| claims(&sheet, file, held)).collect::<Result<_>>()?;
-        let mut earlier_pools = vec![None; sheet.rows.len()];
-        for (claims, held) in claims.iter().zip(&held) {
-            for claim in claims {
-                earlier_pools[claim.row] = Some(claim.held.map_or(held.as_slice(), std::slice::from_ref));
-            }
+        let earlier = earlier_pools(&sheet, readers, &held, &claims)?;
+        for row in &mut sheet.rows {
+            row.ploidy = row.ploidy.or(earlier[&row.sample].ploidy);
         }
-        let mut sample_of_row = Vec::new();
-        for (row, earlier) in sheet.rows.iter().zip(earlier_pools) {
-            let Some(earlier) = earlier else {
-                let found = example_names(held.iter().flatten().map(|pool| pool.name.as_str()));
-                bail!("{}: sample '{}' is not in the input, which has {found}", sheet.name, row.sample);
-            };
-            sample_of_row.push(design.add_sample(row, earlier));
-        }
-        for ((claims, held), reader) in claims.iter().zip(&held).zip(readers) {
-            design.routes.push(route(reader.name(), reader.header(), held, claims, &sample_of_row));
-        }
-        if let (Some(size), [_, .., last]) = (pool_size, design.pools.as_slice()) {
-            let count = design.samples.iter().filter(|sample| sample.pool + 1 == design.pools.len()).count();
-            if count < size.get() {
-                note!("{} has only the last {count} samples", last.name);
-            }
-        }
-        Ok(design)
-    }
 
-    /// `earlier` is what the row's reads were before; if they were pools, their members carry over.
-    fn add_sample(&mut self, row: &Row, earlier: &[Pool]) -> usize {
-        let name = row.pool.as_deref().unwrap_or_default();
-        let pool = self.pools.iter().position(|pool| pool.name == name).unwrap_or_else(|| {
-            self.pools.push(Pool { name: name.to_owned(), ..Pool::default() });
-            self.pools.len() - 1
-        });
-        if let Some(known) =
-            self.samples.iter().position(|known| known.pool == pool && known.name == row.sample)
+        let mut pools = sheet.pools();
+        let (samples, sample_of_row) = samples_of(&sheet, &pools);
+        if let (Some(size), [_, .., last]) = (pool_size, pools.as_slice())
+            && last.members.len() < size.get()
         {
-            return known;
+            note!("{} has only the last {} samples", last.name, last.members.len());
         }
-        let earlier_ploidy = earlier.iter().map(|pool| pool.ploidy).sum::<Option<u32>>();
-        let copies = row.ploidy.or(earlier_ploidy).unwrap_or(DEFAULT_PLOIDY);
-        let Pool { ploidy, members, .. } = &mut self.pools[pool];
-        *ploidy = Some(ploidy.unwrap_or(0).saturating_add(copies));
-        if earlier.iter().all(|pool| !pool.members.is_empty()) {
-            members.extend(earlier.iter().flat_map(|pool| pool.members.clone()));
-        } else {
-            members.push(row.sample.clone());
+        for pool in &mut pools {
+            let individuals = |sample: &String| match &earlier[sample].members[..] {
+                [] => vec![sample.clone()],
+                members => members.to_vec(),
+            };
+            pool.members = pool.members.iter().flat_map(individuals).collect();
         }
-        self.samples.push(Sample { name: row.sample.clone(), pool, fraction: row.fraction.unwrap_or(1.0) });
-        self.samples.len() - 1
+        let routes = readers.iter().zip(&held).zip(&claims);
+        let routes = routes.map(|((reader, held), claims)| route(reader, held, claims, &sample_of_row));
+        Ok(Self { pools, samples, routes: routes.collect() })
     }
+}
+
+/// What each sample's reads were before. If they were pools, their ploidy and members carry over.
+fn earlier_pools(
+    sheet: &Sheet,
+    readers: &[Reader],
+    held: &[Vec<Pool>],
+    claims: &[Vec<Claim<'_>>],
+) -> Result<FxHashMap<String, Pool>> {
+    let (mut earlier, mut is_claimed) = (PoolList::default(), vec![false; sheet.rows.len()]);
+    for ((reader, held), claims) in readers.iter().zip(held).zip(claims) {
+        for claim in claims {
+            let parts = claim.held.map_or(held.as_slice(), std::slice::from_ref);
+            let are_known = parts.iter().all(|part| !part.members.is_empty());
+            let pool = Pool {
+                name: sheet.rows[claim.row].sample.clone(),
+                ploidy: parts.iter().try_fold(0, |sum: u32, part| Some(sum.saturating_add(part.ploidy?))),
+                members: parts.iter().filter(|_| are_known).flat_map(|part| part.members.clone()).collect(),
+            };
+            earlier.add(pool).with_context(|| reader.name().to_owned())?;
+            is_claimed[claim.row] = true;
+        }
+    }
+    if let Some(row) = is_claimed.iter().position(|is_claimed| !is_claimed) {
+        let found = example_names(held.iter().flatten().map(|pool| pool.name.as_str()));
+        bail!("{}: sample '{}' is not in the input, which has {found}", sheet.name, sheet.rows[row].sample);
+    }
+    Ok(earlier.into_pools().into_iter().map(|pool| (pool.name.clone(), pool)).collect())
+}
+
+/// Each sample once for each of its `pools`, and which of those each row is.
+fn samples_of(sheet: &Sheet, pools: &[Pool]) -> (Vec<Sample>, Vec<usize>) {
+    let pool_named: FxHashMap<_, _> = pools.iter().map(|pool| pool.name.as_str()).zip(0..).collect();
+    let (mut samples, mut indexes) = (Vec::new(), FxHashMap::default());
+    let sample_of_row = sheet.rows.iter().map(|row| {
+        let pool = pool_named[row.pool.as_deref().expect("every row was dealt into a pool")];
+        *indexes.entry((&row.sample, pool)).or_insert_with(|| {
+            samples.push(Sample { name: row.sample.clone(), pool, fraction: row.fraction.unwrap_or(1.0) });
+            samples.len() - 1
+        })
+    });
+    let sample_of_row = sample_of_row.collect();
+    (samples, sample_of_row)
 }
 
 /// With no sheet, every SM is a sample. Pools made earlier stay the pools that they are.
@@ -174,13 +199,8 @@ fn claims<'a>(sheet: &Sheet, file: &File, held: &'a [Pool]) -> Result<Vec<Claim<
     Ok(claims)
 }
 
-fn route(
-    input: &str,
-    header: &Header,
-    held: &[Pool],
-    claims: &[Claim<'_>],
-    sample_of_row: &[usize],
-) -> Route {
+fn route(reader: &Reader, held: &[Pool], claims: &[Claim<'_>], sample_of_row: &[usize]) -> Route {
+    let input = reader.name();
     let samples_taking = |name: &str| {
         let taking = claims.iter().filter(|claim| claim.held.is_none_or(|pool| pool.name == name));
         let mut samples: Vec<_> = taking.map(|claim| sample_of_row[claim.row]).collect();
@@ -195,9 +215,7 @@ fn route(
     if let [only] = held {
         return Route::Whole(samples_taking(&only.name));
     }
-    let groups = header
-        .read_groups()
-        .into_iter()
-        .filter_map(|group| Some((group.id.into(), samples_taking(group.sample?))));
+    let groups = reader.header().read_groups().into_iter();
+    let groups = groups.filter_map(|group| Some((group.id.into(), samples_taking(group.sample?))));
     Route::ByReadGroup { input: input.to_owned(), groups: groups.collect() }
 }

@@ -20,7 +20,12 @@ use ngs_core::{
 use serde::Serialize;
 
 pub use self::cli::Cli;
-use self::{design::Design, mixer::Mixer, outputs::Outputs, sources::Sources};
+use self::{
+    design::{Design, read_group},
+    mixer::Mixer,
+    outputs::Outputs,
+    sources::Sources,
+};
 
 /// Runs the tool.
 pub fn run(cli: Cli) -> Result<()> {
@@ -39,10 +44,11 @@ pub fn run(cli: Cli) -> Result<()> {
     let mut mixer = Mixer::new(&design, cli.fraction, cli.common.seed);
     let progress = Progress::new("reads");
     while let Some((input, record)) = merge.next_record()? {
-        for &sample in design.routes[input].samples_of(record)? {
+        let mut group = None;
+        for &sample in design.routes[input].samples_of(record, &mut group)? {
             if mixer.keeps(sample, record) {
                 let batch = outputs.batch_for(design.samples[sample].pool, &progress)?;
-                mixer.disguise(sample, record, batch);
+                mixer.disguise(sample, record, group.get_or_insert_with(|| read_group(record)), batch);
             }
         }
     }

@@ -58,18 +58,17 @@ impl<'a> Mixer<'a> {
     pub fn keeps(&mut self, sample: usize, record: Record<'_>) -> bool {
         let recipe = &self.recipes[sample];
         let template = if record.name() == b"*" { record.as_bytes() } else { record.name() };
-        let is_kept = seed::unit_interval(seed::hash(recipe.thinning_seed, template)) < recipe.fraction;
+        let is_kept = unit_interval(seed::hash(recipe.thinning_seed, template)) < recipe.fraction;
         self.counts[sample].read += 1;
         self.counts[sample].kept += u64::from(is_kept);
         is_kept
     }
 
-    /// Appends the read to `batch` as a read of its pool.
+    /// Appends the read, whose read group is `group`, to `batch` as a read of its pool.
     #[inline]
-    pub fn disguise(&self, sample: usize, record: Record<'_>, batch: &mut Batch) {
+    pub fn disguise(&self, sample: usize, record: Record<'_>, group: &[u8], batch: &mut Batch) {
         let recipe = &self.recipes[sample];
         // One sample's runs may each have numbered their reads from one.
-        let group = record.tag(*b"RG").and_then(TagValue::text).unwrap_or_default();
         let hash = seed::hash(seed::hash(recipe.naming_seed, group), record.name());
         let name: [u8; 11] = std::array::from_fn(|digit| NAME_LETTERS[(hash >> (6 * digit)) as usize % 64]);
         let mut pooled = batch.push(record);
@@ -84,4 +83,9 @@ impl<'a> Mixer<'a> {
     pub fn counts(&self) -> &[Count] {
         &self.counts
     }
+}
+
+/// A hash as a number in `[0, 1)`.
+fn unit_interval(hash: u64) -> f64 {
+    (hash >> 11) as f64 / (1_u64 << 53) as f64
 }

@@ -103,6 +103,37 @@ fn every_way_to_name_the_samples_gives_the_same_reads() {
 }
 
 #[test]
+fn pools_of_pools_keep_their_individuals_and_copies() {
+    let script = "pool-merge sheet.csv | pool-merge -O sam --pool-size 2";
+    assert!(text(&cohort(), script).contains("@RG\tID:pool1\tSM:pool1\tpl:5\tmb:a,b,c\n"));
+}
+
+#[test]
+fn files_of_one_name_are_told_apart_by_a_sheet() {
+    let script = "mkdir x y; grep -v ^@RG a.sam | tee x/s.sam > y/s.sam
+                  printf 'sample,path\\nx,x/s.sam\\ny,y/s.sam' | pool-merge -O sam";
+    let pooled = text(&cohort(), script);
+    assert!(pooled.contains("\tpl:4\tmb:x,y\n") && records(&pooled).len() == 4 * PAIRS);
+}
+
+#[test]
+fn odd_alignments_keep_every_field_but_their_names() {
+    let long = format!("{}\t*\t0\t0\t{}\t*", "1M1I".repeat(40_000), "AC".repeat(40_000));
+    let reads = [
+        "0\tHLA-A*01:01\t1\t255\t5H2=1X1=\t*\t0\t0\t==T=\t*",
+        "16\tHLA-A*01:01\t2\t60\t2M90000N2M\t*\t0\t0\t*\t*",
+        &format!("0\tlong\t2000000000\t60\t{long}"),
+        "4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII",
+    ];
+    let (folder, header) = (cohort(), "@SQ\tSN:HLA-A*01:01\tLN:100000\n@SQ\tSN:long\tLN:2100000000\n");
+    let sam = header.to_owned() + &reads.map(|read| format!("r\t{read}\n")).concat();
+    fs::write(folder.path().join("odd.sam"), sam).unwrap();
+    let pooled = text(&folder, "pool-merge odd.sam | pool-merge -O sam | grep -v ^@ | cut -f 2-");
+    assert!(pooled.lines().eq(reads.map(|read| format!("{read}\tRG:Z:pool1"))));
+    assert!(text(&folder, "grep ^@ odd.sam | pool-merge -O sam").contains(header));
+}
+
+#[test]
 fn depth_is_reached_from_a_pipe_too() {
     let count = records(&text(&cohort(), "cat all.sam | pool-merge -O sam --depth 10")).len();
     assert!((2750..3250).contains(&count), "{count}");
@@ -134,6 +165,9 @@ fn bad_input_names_its_cause_and_leaves_no_output() {
         ("sed s/b.sam/a.sam/ sheet.csv | pool-merge", "given for both 'a' and 'b'"),
         ("sed s/b.sam/gone.sam/ sheet.csv | pool-merge", "gone.sam: cannot open"),
         ("sed 's/RG:Z:b/RG:Z:z/' all.sam | pool-merge", "has no read group with an SM"),
+        ("sed 's/ID:b/ID:a/' all.sam | pool-merge", "read group 'a' is of both 'a' and 'b'"),
+        ("mkdir x y; grep -v ^@RG a.sam | tee x/s.sam > y/s.sam; pool-merge ?/s.sam", "both be named 's'"),
+        ("pool-merge <(pool-merge a.sam) <(pool-merge b.sam)", "pool 'pool1' was declared before"),
         ("head -c 5000 a.sam | pool-merge", "cut off"),
     ] {
         let output = shell(&folder, &format!("{command} -o out.bam"));
