@@ -58,7 +58,7 @@ pub struct Record<'a>(pub(super) &'a [u8]);
 impl<'a> Record<'a> {
     /// Checks everything that the accessors rely on. `bytes` start with the record's size.
     #[inline]
-    pub(super) fn check(bytes: &'a [u8], contigs: usize) -> Result<Self, &'static str> {
+    pub fn check(bytes: &'a [u8], contigs: usize) -> Result<Self, &'static str> {
         let record = Self(bytes);
         if bytes.len() < offset::NAME || record.tags_start() > bytes.len() {
             return Err("its fields overrun its size");
