@@ -6,10 +6,14 @@ use ngs_core::seed;
 use rand::RngExt;
 use statrs::{
     distribution::{ChiSquared, ContinuousCDF},
-    function::factorial::ln_factorial,
+    function::{factorial::ln_factorial, harmonic::harmonic},
 };
 
-use super::{Outcome, Test, count_likelihoods, harmonic, likeliest, share, tails};
+use super::{
+    Outcome, Test,
+    copies::{CopyLikelihoods, Masses},
+    share, tails,
+};
 use crate::{
     methods::Filter,
     model::population::Copies,
@@ -70,15 +74,13 @@ impl Crisp {
     /// Whether the allele's reads are spread over the pools more unevenly than by chance, at `level`.
     fn pools_differ(&self, table: &Table, level: f64, position: usize) -> bool {
         let pools = table[0].len();
-        let (mut seen, mut expected, mut strands) = (vec![0; pools], vec![0.0; pools], Vec::new());
+        let (mut seen, mut expected) = (vec![0; pools], vec![0.0; pools]);
         for cells in table {
             let (reads, depth) = cells.iter().fold((0, 0), |sum, cell| (sum.0 + cell.0, sum.1 + cell.1));
             for (pool, cell) in cells.iter().enumerate() {
                 seen[pool] += cell.0;
                 expected[pool] += f64::from(reads) * f64::from(cell.1) / f64::from(depth.max(1));
             }
-            let ends = cells.iter().scan(0, |end, cell| Some(*end + cell.1).inspect(|next| *end = *next));
-            strands.push((reads, depth, ends.collect::<Vec<u32>>()));
         }
         if seen.iter().sum::<u32>() as usize >= MANY_READS * pools {
             let each = seen
@@ -87,27 +89,28 @@ impl Crisp {
                 .map(|(&seen, expected)| (f64::from(seen) - expected).powi(2) / expected.max(1e-9));
             return ChiSquared::new(pools as f64 - 1.0).is_ok_and(|chi| chi.sf(each.sum()) < level);
         }
+        // Unevenness is the negative logarithm of a table's chance, but for a constant.
         let logs: Vec<f64> = expected.iter().map(|expected| expected.max(1e-9).ln()).collect();
-        let unevenness = |counts: &[u32]| {
-            counts
-                .iter()
-                .zip(&logs)
-                .filter(|(count, _)| **count > 0)
-                .map(|(&count, log)| ln_factorial(count.into()) - f64::from(count) * log)
-                .sum::<f64>()
-        };
-        let (observed, mut rng) = (unevenness(&seen) - 1e-9, seed::rng(self.seed, "crisp", position as u64));
+        let of_pool = |pool: usize, count: u32| ln_factorial(count.into()) - f64::from(count) * logs[pool];
+        let observed = seen.iter().enumerate().map(|(pool, &count)| of_pool(pool, count)).sum::<f64>() - 1e-9;
+        let strands = table.each_ref().map(|cells| {
+            let reads: u32 = cells.iter().map(|cell| cell.0).sum();
+            let owners =
+                cells.iter().zip(0..).flat_map(|(cell, pool)| std::iter::repeat_n(pool, cell.1 as usize));
+            (reads, if reads > 0 { owners.collect() } else { Vec::<u16>::new() })
+        });
+        let (mut rng, mut drawn) = (seed::rng(self.seed, "crisp", position as u64), Vec::new());
         let rounds = self.crisp_permutations.min((f64::from(ENOUGH_AS_UNEVEN) / level) as u32);
         let mut as_uneven = 0;
+        seen.fill(0);
         (0..rounds).all(|_| {
-            seen.fill(0);
-            for (reads, depth, ends) in &strands {
-                for _ in 0..*reads {
-                    let read = rng.random_range(0..*depth);
-                    seen[ends.partition_point(|&end| end <= read)] += 1;
-                }
+            for (reads, owners) in &strands {
+                let draw = |_| usize::from(owners[rng.random_range(0..owners.len() as u32) as usize]);
+                drawn.extend((0..*reads).map(draw));
             }
-            as_uneven += u32::from(unevenness(&seen) >= observed);
+            drawn.iter().for_each(|&pool| seen[pool] += 1);
+            let each = drawn.drain(..).map(|pool| of_pool(pool, std::mem::take(&mut seen[pool])));
+            as_uneven += u32::from(each.sum::<f64>() >= observed);
             f64::from(as_uneven) < level * f64::from(rounds)
         })
     }
@@ -135,34 +138,23 @@ impl Crisp {
 }
 
 /// Fits the population frequency. Gives the log odds against zero, and each pool's likeliest count.
-fn fit(likelihoods: &[Vec<f64>], mut frequency: f64) -> (f64, Vec<u32>) {
-    let chromosomes = likelihoods.iter().map(|pool| pool.len() - 1).sum::<usize>() as f64;
-    let (mut odds, mut copies, mut joint) = (f64::NEG_INFINITY, Vec::new(), Vec::new());
+fn fit(mut pools: Vec<CopyLikelihoods>, mut frequency: f64) -> (f64, Vec<u32>) {
+    let chromosomes = pools.iter().map(|pool| pool.ploidy).sum::<usize>() as f64;
+    let (mut odds, mut joint) = (f64::NEG_INFINITY, Masses::default());
     for _ in 0..30 {
         let (mut next_odds, mut expected) = (0.0, 0.0);
-        copies.clear();
-        for pool in likelihoods {
-            joint.clear();
-            joint.extend(
-                pool.iter().zip(0..).map(|(value, count)| {
-                    value + tails::binomial_mass(count, pool.len() as u64 - 1, frequency)
-                }),
-            );
-            let total = tails::log_sum(joint.iter().copied());
-            expected += joint
-                .iter()
-                .zip(0..)
-                .map(|(value, count)| f64::from(count) * (value - total).exp())
-                .sum::<f64>();
+        for pool in &mut pools {
+            pool.times_binomial(frequency, &mut joint);
+            let (total, mean) = joint.total_and_mean();
             next_odds += total;
-            copies.push(likeliest(&joint));
+            expected += mean;
         }
         frequency = (expected / chromosomes).clamp(1e-9, 1.0 - 1e-9);
         if next_odds - std::mem::replace(&mut odds, next_odds) < 1e-3 {
             break;
         }
     }
-    (odds, copies)
+    (odds, pools.iter().map(|pool| pool.mode as u32).collect())
 }
 
 impl Test for Crisp {
@@ -183,9 +175,9 @@ impl Test for Crisp {
             let pools = site.pools().zip(ploidies).map(|(counts, ploidy)| {
                 let on_strand =
                     counts.iter().filter(|count| strand.is_none_or(|strand| count.class.strand() == strand));
-                count_likelihoods(&on_strand.copied().collect::<Vec<_>>(), alleles, ploidy.steps(), error)
+                CopyLikelihoods::new(on_strand, alleles, ploidy.steps(), error)
             });
-            fit(&pools.collect::<Vec<_>>(), observed)
+            fit(pools.collect(), observed)
         };
         let (odds, copies) = fit_on(None);
         let prior = (self.crisp_heterozygosity * harmonic(Copies::total(ploidies) as u64)).min(0.5);

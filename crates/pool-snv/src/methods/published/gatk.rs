@@ -2,8 +2,13 @@
 //! count over all pools. Taking one ALT at a time avoids its enumeration of genotypes.
 
 use clap::Args;
+use statrs::function::harmonic::harmonic;
 
-use super::{Outcome, Test, count_likelihoods, harmonic, likeliest, share, tails};
+use super::{
+    Outcome, Test,
+    copies::{CopyLikelihoods, Masses},
+    share, tails,
+};
 use crate::{
     model::population::Copies,
     site::{self, Candidate, Change, Class, Site},
@@ -11,8 +16,6 @@ use crate::{
 
 /// Its default penalty for opening a gap is Q45.
 const GAP_ERROR: f64 = 3.2e-5;
-/// Counts this much less probable than the likeliest are dropped from the convolution.
-const NEGLIGIBLE: f64 = 1e-25;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Options of --method gatk-ug")]
@@ -30,40 +33,6 @@ pub struct Gatk {
     gatk_confidence: u16,
 }
 
-/// A distribution over counts from `first` on, in units of `exp(scale)`.
-struct Counts {
-    first: usize,
-    masses: Vec<f64>,
-    scale: f64,
-}
-
-impl Counts {
-    fn trimmed(first: usize, masses: &[f64], scale: f64) -> Self {
-        let top = masses.iter().copied().fold(0.0, f64::max);
-        let matters = |mass: &f64| *mass >= NEGLIGIBLE * top;
-        let (from, to) =
-            (masses.iter().position(matters).unwrap_or(0), masses.iter().rposition(matters).unwrap_or(0));
-        Self {
-            first: first + from,
-            masses: masses[from..=to].iter().map(|mass| mass / top).collect(),
-            scale: scale + top.ln(),
-        }
-    }
-
-    fn from_logarithms(values: &[f64]) -> Self {
-        let top = values[likeliest(values) as usize];
-        Self::trimmed(0, &values.iter().map(|value| (value - top).exp()).collect::<Vec<_>>(), top)
-    }
-
-    fn convolve(&self, other: &Self) -> Self {
-        let mut sums = vec![0.0; self.masses.len() + other.masses.len() - 1];
-        for (shift, weight) in other.masses.iter().enumerate() {
-            sums[shift..].iter_mut().zip(&self.masses).for_each(|(sum, mass)| *sum += weight * mass);
-        }
-        Self::trimmed(self.first + other.first, &sums, self.scale + other.scale)
-    }
-}
-
 impl Test for Gatk {
     fn test(&self, site: &Site, candidate: &Candidate, ploidies: &[Copies]) -> Outcome {
         let is_snv = matches!(candidate.change, Change::Base(_));
@@ -78,25 +47,23 @@ impl Test for Gatk {
         // Binomial weights at any frequency stand in for C(n, k), and keep the numbers in range.
         let tilt = (f64::from(site::support(&site.counts, candidate.allele)) + 0.5)
             / (f64::from(site::depth(&site.counts)) + 1.0);
-        let (mut total, mut copies) = (Counts::from_logarithms(&[0.0]), Vec::new());
+        let (mut total, mut own, mut copies) = (Masses::zero(), Masses::default(), Vec::new());
         for (counts, ploidy) in site.pools().zip(ploidies) {
-            let mut likelihoods =
-                count_likelihoods(counts, [site.reference, candidate.allele], ploidy.steps(), error);
-            copies.push(likeliest(&likelihoods));
-            likelihoods.iter_mut().zip(0..).for_each(|(value, count)| {
-                *value += tails::binomial_mass(count, ploidy.steps().into(), tilt)
-            });
-            total = total.convolve(&Counts::from_logarithms(&likelihoods));
+            let mut pool =
+                CopyLikelihoods::new(counts, [site.reference, candidate.allele], ploidy.steps(), error);
+            copies.push(pool.likeliest() as u32);
+            pool.times_binomial(tilt, &mut own);
+            total = total.convolve(&own);
         }
         let theta = if is_snv { self.gatk_heterozygosity } else { self.gatk_indel_heterozygosity };
-        let present = total.masses.iter().zip(total.first as u64..).filter(|(_, count)| *count > 0).map(
-            |(mass, count)| {
-                mass.ln() + total.scale - tails::binomial_mass(count, chromosomes, tilt)
-                    + (theta / count as f64).ln()
-            },
-        );
+        let counts = total.masses.iter().zip(total.first as u64..).filter(|(_, count)| *count > 0);
+        let present = counts.map(|(mass, count)| {
+            let prior = theta / count as f64;
+            (mass * prior).ln() + total.scale - tails::binomial_mass(count, chromosomes, tilt)
+        });
         let absent = (1.0 - theta * harmonic(chromosomes)).max(1e-9).ln();
-        let outcome = Outcome::new(absent - tails::log_sum(present.chain([absent])), true);
+        let all: Vec<f64> = present.chain([absent]).collect();
+        let outcome = Outcome::new(absent - tails::log_sum(all.into_iter()), true);
         Outcome { copies: Some(copies), ..outcome }.confident_at(self.gatk_confidence.into())
     }
 }
@@ -124,6 +91,14 @@ mod tests {
         };
         let expected = -10.0 * (joint(0) / (0..16).map(joint).sum::<f64>()).log10();
         assert!((outcome.quality - expected).abs() < 1e-3, "{outcome:?} {expected}");
+        assert_eq!(outcome.copies, Some(vec![1, 0]));
+    }
+
+    #[test]
+    fn a_pool_with_only_a_third_allele_has_no_copies() {
+        let mut site = site(32, &[[5, 5, 5, 5], [0, 0, 0, 9]]);
+        site.counts.last_mut().unwrap().allele = 2;
+        let outcome = options::<Gatk>(&[]).test(&site, &site.candidates[0], &[Copies::Counted(2); 2]);
         assert_eq!(outcome.copies, Some(vec![1, 0]));
     }
 }

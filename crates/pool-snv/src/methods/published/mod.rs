@@ -1,5 +1,6 @@
 //! Five published callers' statistics, on the same counts as the default method.
 
+mod copies;
 pub mod crisp;
 pub mod gatk;
 pub mod lofreq;
@@ -11,11 +12,8 @@ use std::f64::consts::LN_10;
 
 use super::{Estimate, Filter, Genotype, Method, Verdict};
 use crate::{
-    model::{
-        curve::{self, Term},
-        population::Copies,
-    },
-    site::{self, Candidate, Class, Count, Site},
+    model::population::Copies,
+    site::{self, Candidate, Count, Site},
 };
 
 const HIGHEST_QUALITY: f64 = 9999.0;
@@ -89,34 +87,6 @@ fn wilson_interval(share: f64, depth: f64) -> [f64; 2] {
     let extra = 1.96_f64.powi(2);
     let half = (extra * (depth * share * (1.0 - share) + extra / 4.0)).sqrt();
     [-half, half].map(|side| ((depth * share + extra / 2.0 + side) / (depth + extra)).clamp(0.0, 1.0))
-}
-
-/// The log-likelihood of each count from 0 to `ploidy`, relative to 0, from the reads of the
-/// reference and of `allele`. `error` gives the chance that one is read as the other, and the
-/// chance that it is read rightly.
-fn count_likelihoods(
-    counts: &[Count],
-    alleles: [u8; 2],
-    ploidy: u32,
-    error: impl Fn(Class) -> (f64, f64),
-) -> Vec<f64> {
-    let terms = counts.iter().filter(|count| alleles.contains(&count.allele)).map(|count| {
-        let (wrong, right) = error(count.class);
-        let ratio = if count.allele == alleles[0] { wrong / right } else { right / wrong };
-        Term { count: count.fragments as f32, slope: (ratio.max(1e-6) - 1.0) as f32 }
-    });
-    let terms: Vec<_> = terms.collect();
-    (0..=ploidy).map(|count| curve::height(&terms, f64::from(count) / f64::from(ploidy.max(1)))).collect()
-}
-
-/// `1 + 1/2 + … + 1/count`.
-fn harmonic(count: u64) -> f64 {
-    statrs::function::harmonic::harmonic(count)
-}
-
-/// The index of the highest value.
-fn likeliest(values: &[f64]) -> u32 {
-    (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap_or(0) as u32
 }
 
 /// The share of an allele's reads on its commoner strand, and the logarithm of Fisher's two-sided
