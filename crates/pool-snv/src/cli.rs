@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use ngs_core::cli::CommonArgs;
 
 use crate::{
+    commands::OutputFormat,
     methods::published::{crisp::Crisp, gatk::Gatk, lofreq::Lofreq, snver::Snver, varscan::Varscan},
     read::ploidy::HIGHEST_PLOIDY,
 };
@@ -156,18 +157,4 @@ impl MethodName {
     pub fn name(self) -> String {
         self.to_possible_value().expect("none is skipped").get_name().to_owned()
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum OutputFormat {
-    #[value(alias = "v")]
-    Vcf,
-    #[value(name = "vcf.gz", alias = "z")]
-    VcfGz,
-    #[value(alias = "b")]
-    Bcf,
-    /// PoPoolation2's counts at every position
-    Sync,
-    #[value(name = "sync.gz")]
-    SyncGz,
 }

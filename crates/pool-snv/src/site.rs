@@ -37,7 +37,7 @@ pub enum Strand {
 }
 
 /// Observations that are alike in how far they can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class(pub u8);
 
 impl Class {

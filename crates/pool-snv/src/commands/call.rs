@@ -10,13 +10,13 @@ use ngs_core::{
 
 use super::{
     open::{self, Opened, Required},
-    output::Sink,
+    output::{OutputFormat, Sink},
     report::{CallCounts, Report, describe_mode},
     sample::{Reach, Strata},
     train::load_model,
 };
 use crate::{
-    cli::{CallArgs, InputArgs, MethodName, OutputFormat},
+    cli::{CallArgs, InputArgs, MethodName},
     methods::{
         Method,
         joint::Joint,
@@ -24,7 +24,7 @@ use crate::{
     },
     model::Model,
     pileup::{Counters, Pileup, Setup, Summary},
-    read::windows::{Window, Windows},
+    read::windows::{Bounds, Window, Windows},
     write::{call::calls, sync, vcf},
 };
 
@@ -42,7 +42,7 @@ pub fn call(input: &InputArgs, args: &CallArgs, common: &CommonArgs) -> Result<(
     };
     let (threads, workers) = (common.threads(), Workers::new(common.threads()));
     let Opened { setup, mut windows, contigs, territory } =
-        open::open(input, args.method, &required, &workers)?;
+        open::open(input, args.method, &required, Bounds::for_pools, &workers)?;
     let mut model = args.model.as_deref().map(|path| load_model(path, &setup)).transpose()?;
     let published = published(args, &setup, territory, common.seed)?;
     let output = common.create_output(format.content())?;
@@ -138,19 +138,19 @@ impl Caller<'_> {
 
     fn write_rest(&self, windows: &mut Windows, sink: &mut Sink, report: &mut Report) -> Result<()> {
         let work = |counters: &mut Counters, window: Window| {
-            let mut pileup = Pileup::new(&window, self.setup)?;
-            let summary = pileup.summarise(None, counters);
-            let (mut lines, calls) = self.calls(&summary);
-            if self.method.is_none() {
-                let contig = &self.contigs[window.contig].name;
-                pileup.for_each_position(|at, base, pools| {
-                    sync::push_line(&mut lines, contig, at, base, pools)
-                });
+            let pileup = Pileup::new(&window, self.setup)?;
+            let agreement = pileup.agreement();
+            if self.method.is_some() {
+                return Ok((self.calls(&pileup.summarise(None, counters)?), agreement));
             }
-            Ok((lines, calls, summary.agreement))
+            let (mut lines, contig) = (Vec::new(), &self.contigs[window.contig].name);
+            pileup.for_each_position(counters, |at, base, pools| {
+                sync::push_line(&mut lines, contig, at, base, pools)
+            })?;
+            Ok(((lines, CallCounts::default()), agreement))
         };
         let counters = || Counters::new(self.setup.pools.pools.len());
-        pipeline::run_with(self.threads, windows, counters, work, |(lines, calls, agreement)| {
+        pipeline::run_with(self.threads, windows, counters, work, |((lines, calls), agreement)| {
             report.add_window(agreement)?;
             report.calls.merge(calls);
             sink.write(&lines)
@@ -160,7 +160,7 @@ impl Caller<'_> {
     fn calls(&self, summary: &Summary) -> (Vec<u8>, CallCounts) {
         let (mut lines, mut counts) = (Vec::new(), CallCounts::default());
         let Some(method) = self.method.as_deref() else { return (lines, counts) };
-        let copies = &self.setup.karyotypes.sets[self.setup.karyotypes.of(summary.contig)];
+        let copies = self.setup.karyotypes.on(summary.contig);
         let ploidies: Vec<_> = copies.iter().map(|copies| copies.ploidy()).collect();
         let positions = summary.sites.chunk_by(|a, b| a.position == b.position);
         for call in positions.flat_map(|sites| calls(sites, method)) {

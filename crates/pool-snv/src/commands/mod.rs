@@ -5,6 +5,8 @@ mod open;
 mod output;
 mod report;
 mod sample;
+#[cfg(test)]
+mod tests;
 mod train;
 
-pub use self::{call::call, train::train};
+pub use self::{call::call, output::OutputFormat, train::train};

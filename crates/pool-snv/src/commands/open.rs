@@ -19,7 +19,8 @@ use crate::{
         ploidy::Karyotypes,
         pools::Pools,
         primers::Primers,
-        windows::{Selection, Windows},
+        selection::Selection,
+        windows::{Bounds, Windows},
     },
 };
 
@@ -39,10 +40,12 @@ pub struct Opened {
     pub territory: u64,
 }
 
+/// `bounds` is given the number of pools.
 pub fn open(
     args: &InputArgs,
     method: MethodName,
     required: &Required<'_>,
+    bounds: impl FnOnce(usize) -> Bounds,
     workers: &Workers,
 ) -> Result<Opened> {
     let reference = Arc::new(Reference::open(
@@ -97,7 +100,8 @@ pub fn open(
         required: targets.as_ref().map(|targets| required.intersection(targets)).unwrap_or(required),
         targets: targets.clone(),
     };
-    let windows = Windows::new(Merge::new(readers)?, Arc::clone(&reference), selection, pools.pools.len());
+    let windows =
+        Windows::new(Merge::new(readers)?, Arc::clone(&reference), selection, bounds(pools.pools.len()));
     let min_base_quality = args.min_base_quality.unwrap_or(min_base_quality);
     let setup = Setup { reference, sequences, pools, karyotypes, primers, targets, given, min_base_quality };
     Ok(Opened { setup, windows, contigs, territory })

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use clap::{ValueEnum, builder::PossibleValue};
 use ngs_core::{
     bgzf,
     cli::CommonArgs,
@@ -11,17 +12,37 @@ use ngs_core::{
     vcf,
 };
 
-use crate::cli::OutputFormat;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputFormat {
+    Variants(vcf::Format),
+    Sync,
+    SyncGz,
+}
+
+impl ValueEnum for OutputFormat {
+    fn value_variants<'a>() -> &'a [Self] {
+        use vcf::Format::{Bcf, Vcf, VcfGz};
+        &[Self::Variants(Vcf), Self::Variants(VcfGz), Self::Variants(Bcf), Self::Sync, Self::SyncGz]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Variants(format) => format.to_possible_value(),
+            Self::Sync => Some(PossibleValue::new("sync").help("PoPoolation2's counts at every position")),
+            Self::SyncGz => Some(PossibleValue::new("sync.gz").help("The same, bgzipped")),
+        }
+    }
+}
 
 impl OutputFormat {
     /// The format that the name given to `-o` suggests.
     pub fn for_output(common: &CommonArgs) -> Self {
-        match vcf::Format::for_path(common.output.as_deref()) {
-            _ if common.output_ends_with(".sync") => Self::Sync,
-            _ if common.output_ends_with(".sync.gz") => Self::SyncGz,
-            vcf::Format::Vcf => Self::Vcf,
-            vcf::Format::VcfGz => Self::VcfGz,
-            vcf::Format::Bcf => Self::Bcf,
+        if common.output_ends_with(".sync") {
+            Self::Sync
+        } else if common.output_ends_with(".sync.gz") {
+            Self::SyncGz
+        } else {
+            Self::Variants(vcf::Format::for_path(common.output.as_deref()))
         }
     }
 
@@ -30,7 +51,11 @@ impl OutputFormat {
     }
 
     pub fn content(self) -> Content {
-        if matches!(self, Self::Vcf | Self::Sync) { Content::Text } else { Content::Binary }
+        match self {
+            Self::Variants(format) => format.content(),
+            Self::Sync => Content::Text,
+            Self::SyncGz => Content::Binary,
+        }
     }
 }
 
@@ -48,16 +73,15 @@ impl Sink {
         header: &vcf::Header,
         workers: &Workers,
     ) -> Result<Self> {
-        let format = match format {
-            OutputFormat::Sync => return Ok(Self::Sync(output)),
-            OutputFormat::SyncGz => {
-                return Ok(Self::CompressedSync(bgzf::Writer::new(output, bgzf::DEFAULT_LEVEL, workers)));
+        Ok(match format {
+            OutputFormat::Variants(format) => {
+                Self::Variants(vcf::Writer::new(output, format, header, workers)?)
             }
-            OutputFormat::Vcf => vcf::Format::Vcf,
-            OutputFormat::VcfGz => vcf::Format::VcfGz,
-            OutputFormat::Bcf => vcf::Format::Bcf,
-        };
-        Ok(Self::Variants(vcf::Writer::new(output, format, header, workers)?))
+            OutputFormat::Sync => Self::Sync(output),
+            OutputFormat::SyncGz => {
+                Self::CompressedSync(bgzf::Writer::new(output, bgzf::DEFAULT_LEVEL, workers))
+            }
+        })
     }
 
     pub fn write(&mut self, lines: &[u8]) -> Result<()> {

@@ -11,7 +11,7 @@ use ngs_core::{
 use crate::{
     methods::Filter,
     pileup::{Agreement, Setup},
-    read::windows::ReadCounts,
+    read::selection::ReadCounts,
     site::Change,
     write::call::Call,
 };
@@ -31,21 +31,19 @@ impl CallCounts {
     pub fn add(&mut self, call: &Call<'_>) {
         *self.records.entry(call.filter()).or_default() += 1;
         for allele in call.0.iter().filter(|_| call.filter().is_none()) {
-            *(if matches!(allele.candidate.change, Change::Base(_)) {
-                &mut self.snvs
-            } else {
-                &mut self.indels
-            }) += 1;
+            match allele.candidate.change {
+                Change::Base(_) => self.snvs += 1,
+                Change::Indel(_) => self.indels += 1,
+            }
         }
     }
 
     pub fn merge(&mut self, other: Self) {
         self.snvs += other.snvs;
         self.indels += other.indels;
-        other
-            .records
-            .into_iter()
-            .for_each(|(filter, count)| *self.records.entry(filter).or_default() += count);
+        for (filter, count) in other.records {
+            *self.records.entry(filter).or_default() += count;
+        }
     }
 }
 

@@ -120,31 +120,20 @@ impl Strata {
             }
         });
         let survey = |counters: &mut Counters, job: Job| {
-            Ok((
-                Pileup::new(&job.window, setup)?.summarise(Some(job.probing), counters),
-                job.rank,
-                job.lowest,
-            ))
+            let pileup = Pileup::new(&job.window, setup)?;
+            Ok((pileup.agreement(), pileup.summarise(Some(job.probing), counters)?, job.rank, job.lowest))
         };
         let mut strata: Vec<Stratum> = Vec::new();
         let empty = || Stratum { summaries: Vec::new(), errors: ErrorCounts::new(pools) };
-        pipeline::run_with(
-            common.threads(),
-            jobs,
-            || Counters::new(pools),
-            survey,
-            |(summary, rank, lowest)| {
-                report.add_window(summary.agreement)?;
-                strata.resize_with(strata.len().max(rank + 1), empty);
-                strata[rank].add(summary);
-                strata
-                    .iter_mut()
-                    .take(lowest)
-                    .filter(|stratum| !stratum.summaries.is_empty())
-                    .for_each(|stratum| *stratum = empty());
-                Ok(())
-            },
-        )?;
+        let keep = |(agreement, summary, rank, lowest): (_, _, usize, usize)| {
+            strata.resize_with(strata.len().max(rank + 1), empty);
+            strata[rank].add(summary);
+            for stratum in strata.iter_mut().take(lowest).filter(|stratum| !stratum.summaries.is_empty()) {
+                *stratum = empty();
+            }
+            report.add_window(agreement)
+        };
+        pipeline::run_with(common.threads(), jobs, || Counters::new(pools), survey, keep)?;
         Ok(Self(strata))
     }
 
@@ -173,7 +162,7 @@ impl Strata {
 impl Stratum {
     fn add(&mut self, mut summary: Summary) {
         for (sighting, weight) in std::mem::take(&mut summary.survey.sightings) {
-            self.errors.add(sighting, weight.into());
+            self.errors.add(sighting, weight);
         }
         self.errors.gaps.iter_mut().zip(summary.survey.gaps).for_each(|(sum, count)| *sum += count);
         self.summaries.push(summary);

@@ -15,6 +15,7 @@ use crate::{
     cli::{InputArgs, MethodName},
     model::{Model, population::Copies},
     pileup::Setup,
+    read::windows::Bounds,
 };
 
 const MODEL_FILE: envelope::Kind = envelope::Kind { tag: b"poolsnv ", name: "pool-snv model", version: 1 };
@@ -27,8 +28,13 @@ enum Stored {
 
 /// Learns a model from an even sample of the whole input, and writes it.
 pub fn train(args: &InputArgs, common: &CommonArgs) -> Result<()> {
-    let Opened { setup, mut windows, .. } =
-        open::open(args, MethodName::Joint, &Required::Nothing, &Workers::new(common.threads()))?;
+    let Opened { setup, mut windows, .. } = open::open(
+        args,
+        MethodName::Joint,
+        &Required::Nothing,
+        Bounds::for_pools,
+        &Workers::new(common.threads()),
+    )?;
     let output = common.create_output(Content::Binary)?;
     note!("{}", describe_mode(&setup));
     let mut report = Report::new(&setup);

@@ -20,8 +20,8 @@ pub struct Term {
 /// Shares at which to evaluate a curve.
 #[derive(Clone, Debug, Default)]
 pub struct Grid {
-    shares: Vec<[f32; LANES]>,
-    spreads: Vec<[f32; LANES]>,
+    shares: [[f32; LANES]; MOST_POINTS / LANES],
+    spreads: [[f32; LANES]; MOST_POINTS / LANES],
     len: usize,
 }
 
@@ -30,18 +30,12 @@ impl Grid {
     pub fn new(points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let mut grid = Self::default();
         for (share, variance) in points {
-            let lane = grid.len % LANES;
-            if lane == 0 {
-                grid.shares.push([0.0; LANES]);
-                grid.spreads.push([0.0; LANES]);
-            }
             let binomial = share * (1.0 - share);
-            grid.shares[grid.len / LANES][lane] = share as f32;
-            grid.spreads[grid.len / LANES][lane] =
+            grid.shares.as_flattened_mut()[grid.len] = share as f32;
+            grid.spreads.as_flattened_mut()[grid.len] =
                 if binomial > 0.0 { (variance / binomial) as f32 } else { 0.0 };
             grid.len += 1;
         }
-        assert!(grid.len <= MOST_POINTS);
         grid
     }
 }

@@ -14,7 +14,7 @@ const SUBSTITUTIONS: usize = 16;
 type PoolCounts = [[f64; SUBSTITUTIONS]; Class::COUNT];
 
 /// A base of the training sample.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sighting {
     pub pool: u16,
     pub class: Class,

@@ -142,7 +142,8 @@ pub struct Evidence {
     /// Where each pool's support ends, after a leading zero.
     ends: Vec<usize>,
     rests: Vec<Rest>,
-    rest_by_class: [f32; Class::COUNT],
+    /// The same over all pools, for the classes that have any.
+    rest_by_class: Vec<(Class, f32)>,
     is_indel: bool,
     /// Whether a high background is likely enough to try every rate of it beneath an allele.
     is_slippery: bool,
@@ -162,7 +163,7 @@ impl Evidence {
             support: Vec::with_capacity(32),
             ends: vec![0],
             rests: Vec::with_capacity(site.ends.len()),
-            rest_by_class: [0.0; Class::COUNT],
+            rest_by_class: Vec::new(),
             is_indel: gap_error.is_some(),
             is_slippery: gap_error.is_some() || candidate.run_beside >= TROUBLING_RUNS[1],
             paired_rate: if gap_error.is_some() {
@@ -171,6 +172,7 @@ impl Evidence {
                 1.0
             },
         };
+        let mut by_class = [0.0; Class::COUNT];
         for (pool, counts) in site.pools().enumerate() {
             let mut rest = Rest::default();
             for &site::Count { allele, class, fragments } in counts {
@@ -184,12 +186,13 @@ impl Evidence {
                 } else {
                     rest.counts[usize::from(class.quality() < 20)] += count;
                     rest.paired += if class.strand() == Strand::Both { count } else { 0.0 };
-                    evidence.rest_by_class[class.index()] += count;
+                    by_class[class.index()] += count;
                 }
             }
             evidence.rests.push(rest);
             evidence.ends.push(evidence.support.len());
         }
+        evidence.rest_by_class.extend(Class::all().zip(by_class).filter(|(_, count)| *count > 0.0));
         evidence
     }
 
@@ -228,7 +231,7 @@ impl Evidence {
             }
         }
         let [mut single, mut paired] = [Term { count: 0.0, slope: 0.0 }; 2];
-        for (class, &count) in Class::all().zip(&self.rest_by_class) {
+        for &(class, count) in &self.rest_by_class {
             let (term, exposure) =
                 (if class.strand() == Strand::Both { &mut paired } else { &mut single }, exposure(class));
             if exposure > 0.0 {

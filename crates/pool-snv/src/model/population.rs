@@ -115,6 +115,18 @@ fn weighted_sum(rows: &[Vec<f32>], weights: &[f32], sums: &mut [f32]) {
     }
 }
 
+/// Multiplies in a pool. At each point, it has the allele with the likelihood `carried`, and lacks it
+/// with its prior times the likelihood `lacking`.
+#[multiversion(targets("x86_64+avx2"))]
+fn add_pool(joint: &mut Joint, carried: &[f32], priors: &[f32], lacking: f64) {
+    let states = joint.present.iter_mut().zip(&mut joint.absent);
+    for ((present, absent), (&carried, &prior)) in states.zip(carried.iter().zip(priors)) {
+        let (carried, lacking) = (f64::from(carried), f64::from(prior) * lacking);
+        *present = *present * (carried + lacking) + *absent * carried;
+        *absent *= lacking;
+    }
+}
+
 /// The probability of each count from 0 to `trials`.
 fn beta_binomial(trials: u32, mean: f64, divergence: f64) -> Vec<f64> {
     if mean >= 1.0 {
@@ -199,13 +211,7 @@ impl Population {
         let mut carried = vec![0.0; size];
         for (index, (levels, likelihoods)) in self.pools.iter().zip(likelihoods).enumerate() {
             levels.carried(likelihoods, &mut carried);
-            let (states, lacking) =
-                (joint.present.iter_mut().zip(&mut joint.absent), f64::from(likelihoods[0]));
-            for ((present, absent), (&carried, &prior)) in states.zip(carried.iter().zip(&levels.priors[0])) {
-                let (carried, lacking) = (f64::from(carried), f64::from(prior) * lacking);
-                *present = *present * (carried + lacking) + *absent * carried;
-                *absent *= lacking;
-            }
+            add_pool(&mut joint, &carried, &levels.priors[0], likelihoods[0].into());
             if index % 8 == 7 {
                 joint.rescale();
             }

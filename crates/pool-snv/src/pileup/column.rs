@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::{
     REACH,
-    reads::{NO_MATE, Read, Reads, SAME},
+    reads::{NO_MATE, Read, Reads},
 };
-use crate::site::{ALLELES, Class, Count, DELETED, Site, Strand};
+use crate::site::{self, ALLELES, Class, Count, DELETED, Site, Strand};
 
 /// Bases this close to a read's end, clip or gap are suspect.
 const EDGE: u32 = 4;
@@ -56,28 +56,17 @@ impl Reads<'_> {
         }
     }
 
-    /// The base of read `index` at a position, whose reference base has the code `reference`.
+    /// The base of read `index` at a position.
     #[inline]
-    pub fn base_at(&self, index: u32, position: u32, reference: u8, min_quality: u8) -> Option<Observation> {
-        let seen = self.plain_base_at(index, position, reference, min_quality)?;
-        Some(self.observation(
-            &self.reads[index as usize],
-            position,
-            seen.allele,
-            seen.quality,
-            seen.is_suspect,
-        ))
+    pub fn base_at(&self, index: u32, position: u32, min_quality: u8) -> Option<Observation> {
+        let Observation { allele, quality, is_suspect, .. } =
+            self.plain_base_at(index, position, min_quality)?;
+        Some(self.observation(&self.reads[index as usize], position, allele, quality, is_suspect))
     }
 
     /// The same, without regard to the read's other mismatches.
     #[inline(always)]
-    pub fn plain_base_at(
-        &self,
-        index: u32,
-        position: u32,
-        reference: u8,
-        min_quality: u8,
-    ) -> Option<Observation> {
+    pub fn plain_base_at(&self, index: u32, position: u32, min_quality: u8) -> Option<Observation> {
         let read = &self.reads[index as usize];
         if !read.usable.contains(&position)
             || (read.is_masked && self.masks_of(index).any(|mask| mask.contains(&position)))
@@ -93,7 +82,7 @@ impl Reads<'_> {
         let (allele, offset) = match position.checked_sub(block.start) {
             Some(along) => {
                 let offset = (block.offset + along) as usize;
-                (Some(read.base(offset)).filter(|&base| base != SAME).unwrap_or(reference), offset)
+                (read.base(offset), offset)
             }
             None if block.follows_deletion => (DELETED, block.offset as usize),
             None => return None,
@@ -172,12 +161,12 @@ impl Counters {
     }
 
     #[inline]
-    fn add(&mut self, pool: u16, allele: u8, class: Class) {
-        let cell = (usize::from(pool) * ALLELES + usize::from(allele)) * CLASS_SLOTS + class.index();
+    fn add(&mut self, pool: usize, Count { allele, class, fragments }: Count) {
+        let cell = (pool * ALLELES + usize::from(allele)) * CLASS_SLOTS + class.index();
         if self.cells[cell] == 0 {
             self.touched.push(cell as u32);
         }
-        self.cells[cell] += 1;
+        self.cells[cell] += fragments;
     }
 
     fn drain_into(&mut self, site: &mut Site) {
@@ -190,6 +179,31 @@ impl Counters {
             site.counts.push(Count { allele, class, fragments: std::mem::take(&mut self.cells[cell]) });
         }
         site.ends.resize(self.pools, site.counts.len() as u32);
+    }
+}
+
+/// A site while it is counted, which takes one visit for each slice of a deep window.
+pub struct Column {
+    pub site: Site,
+    /// By allele, the sum of [`Observation::linked`].
+    linked: [u64; ALLELES],
+}
+
+impl Column {
+    pub fn new(site: Site) -> Self {
+        Self { site, linked: [0; ALLELES] }
+    }
+
+    pub fn finish(self) -> Site {
+        let Self { mut site, linked } = self;
+        let mean = |allele: u8| {
+            linked[usize::from(allele)] as f32 / site::support(&site.counts, allele).max(1) as f32
+        };
+        let usual = mean(site.reference);
+        for candidate in &mut site.candidates {
+            candidate.linked_mismatches = mean(candidate.allele) - usual;
+        }
+        site
     }
 }
 
@@ -206,11 +220,11 @@ impl<'a> Sweep<'a> {
         Self { reads, next: 0, active: Vec::new() }
     }
 
-    /// Counts into `site` what `observe` makes of each read that overlaps the site's next `width` bases.
+    /// Adds to a column what `observe` makes of each read that overlaps its next `width` bases.
     #[inline]
     pub fn count(
         &mut self,
-        site: &mut Site,
+        Column { site, linked }: &mut Column,
         width: usize,
         counters: &mut Counters,
         mut observe: impl FnMut(u32) -> Option<Observation>,
@@ -223,24 +237,19 @@ impl<'a> Sweep<'a> {
             }
             self.next += 1;
         }
-        let mut linkage = [[0_u64; 2]; ALLELES];
+        for (pool, earlier) in site.pools().enumerate() {
+            earlier.iter().for_each(|&count| counters.add(pool, count));
+        }
         for &(index, _) in &self.active {
             let (read, mate) = (&self.reads.reads[index as usize], self.reads.mate_in(index, &span));
             if read.span.start < span.end
                 && mate.is_none_or(|mate| mate > index)
                 && let Some((seen, class)) = self.reads.fragment(index, mate, &mut observe)
             {
-                counters.add(read.pool, seen.allele, class);
-                let [fragments, linked] = &mut linkage[usize::from(seen.allele) % ALLELES];
-                (*fragments, *linked) = (*fragments + 1, *linked + u64::from(seen.linked));
+                counters.add(read.pool.into(), Count { allele: seen.allele, class, fragments: 1 });
+                linked[usize::from(seen.allele) % ALLELES] += u64::from(seen.linked);
             }
         }
         counters.drain_into(site);
-        let mean = |allele: u8| {
-            linkage[usize::from(allele)][1] as f32 / linkage[usize::from(allele)][0].max(1) as f32
-        };
-        for candidate in &mut site.candidates {
-            candidate.linked_mismatches = mean(candidate.allele) - mean(site.reference);
-        }
     }
 }

@@ -6,8 +6,7 @@ use ngs_core::allele::Allele;
 
 use super::{
     LONGEST_INDEL, MOST_INDELS,
-    reads::{Gap, Reads},
-    screen::{DECISIVE_SCORE, Depths, Excess, Shares},
+    screen::{DECISIVE_SCORE, Depths, Excess, Shares, Witnesses},
     sequence::Sequence,
 };
 use crate::site::{Indel, Reason};
@@ -28,18 +27,18 @@ const ODDS: (f32, f32) = (3e3, 5e4);
 
 /// An indel that reads are weighed against.
 #[derive(Clone)]
-pub struct Variant<'a> {
+pub struct Variant {
     pub indel: Indel,
-    /// The reads whose own alignment has it.
-    pub gaps: &'a [Gap],
-    /// Where those start among all the gaps.
-    pub first_gap: usize,
+    /// How reads' own alignments spell it, if any does.
+    pub gap: Option<Allele>,
+    /// How many do.
+    pub reads: usize,
     pub excess: Option<Excess>,
     /// None for one that only keeps its reads from being taken for another's.
     pub reason: Option<Reason>,
 }
 
-impl Variant<'_> {
+impl Variant {
     /// Whether it is surely real and has only one place, so that a mismatch beside it is no sign of
     /// misalignment.
     pub fn is_confirmed(&self, position: usize, sequence: &Sequence) -> bool {
@@ -47,14 +46,14 @@ impl Variant<'_> {
             sequence.telling_flank(from, direction, self.indel.bases.len(), PLAIN_FLANK) < PLAIN_FLANK
         };
         let deleted = if self.indel.is_insertion { 0 } else { self.indel.bases.len() };
-        self.gaps.len() >= CONFIRMING_READS
+        self.reads >= CONFIRMING_READS
             && self.excess.is_some()
             && [(position, -1), (position + 1 + deleted, 1)].into_iter().all(is_plain)
     }
 }
 
 /// The indels after each position.
-pub type Loci<'a> = BTreeMap<usize, Vec<Variant<'a>>>;
+pub type Loci = BTreeMap<usize, Vec<Variant>>;
 
 /// Spells out a left-aligned insertion or deletion, and measures its repeat.
 pub fn describe(allele: &Allele, sequence: &Sequence) -> Indel {
@@ -71,50 +70,66 @@ pub fn describe(allele: &Allele, sequence: &Sequence) -> Indel {
 }
 
 /// Every indel of the reads, commonest first at each position, with those that stand out marked.
-pub fn seen<'a>(reads: &'a Reads<'_>, sequence: &Sequence, depths: &Depths<'_>) -> Loci<'a> {
-    let (mut loci, mut sightings, mut first_gap) = (Loci::new(), Vec::new(), 0);
-    for gaps in reads.gaps.chunk_by(|a, b| a.allele == b.allele) {
-        let (position, indel) = (gaps[0].allele.position - 1, describe(&gaps[0].allele, sequence));
+/// `gaps` are those of the census.
+pub fn seen(gaps: &[((Allele, u16), u32)], sequence: &Sequence, depths: &Depths<'_>) -> Loci {
+    let (mut loci, mut witnesses) = (Loci::new(), Vec::new());
+    for gaps in gaps.chunk_by(|((first, _), _), ((second, _), _)| first == second) {
+        let ((gap, _), _) = &gaps[0];
+        let (position, indel) = (gap.position - 1, describe(gap, sequence));
         // The aligner may have given a long gap to one read and clipped the others.
         let is_long = indel.bases.len() > 2 && !indel.is_in_repeat();
-        sightings.clear();
-        sightings.extend(
-            gaps.iter()
-                .map(|gap| (reads.reads[gap.read as usize].pool, if is_long { ODDS.1 } else { ODDS.0 })),
-        );
-        let excess = (gaps.len() > 1 || is_long)
-            .then(|| depths.excess(position, &mut sightings, Shares::Plausible))
+        let odds = if is_long { ODDS.1 } else { ODDS.0 };
+        witnesses.clear();
+        witnesses.extend(gaps.iter().map(|&((_, pool), reads)| Witnesses {
+            pool,
+            odds,
+            reads: reads as f32,
+        }));
+        let reads = gaps.iter().map(|&(_, reads)| reads as usize).sum();
+        let excess = (reads > 1 || is_long)
+            .then(|| depths.excess(position, &mut witnesses, Shares::Plausible))
             .flatten()
             .filter(Excess::passes);
-        loci.entry(position).or_default().push(Variant {
-            indel,
-            gaps,
-            first_gap,
-            excess,
-            reason: excess.map(|_| Reason::Seen),
-        });
-        first_gap += gaps.len();
+        let (gap, reason) = (Some(gap.clone()), excess.map(|_| Reason::Seen));
+        loci.entry(position).or_default().push(Variant { indel, gap, reads, excess, reason });
     }
-    let is_shadow = |position: usize, variant: &Variant<'_>| {
+    let is_shadow = |position: usize, variant: &Variant| {
         let nearby = loci.range(position.saturating_sub(NEIGHBOURHOOD)..=position + NEIGHBOURHOOD);
         let mut others = nearby.flat_map(|(&at, others)| others.iter().map(move |other| (at, other)));
         others.any(|(at, other)| {
-            other.gaps.len() > OUTNUMBERED * (variant.gaps.len() - 1) + 1
+            other.reads > OUTNUMBERED * (variant.reads - 1) + 1
                 && is_one_base_from((position, &variant.indel), (at, &other.indel), sequence)
         })
     };
     let distinct = loci.iter().map(|(&position, variants)| {
         let mut variants: Vec<_> =
             variants.iter().filter(|variant| !is_shadow(position, variant)).cloned().collect();
-        variants.sort_by_key(|variant| (variant.reason.is_none(), Reverse(variant.gaps.len())));
+        variants.sort_by_key(|variant| (variant.reason.is_none(), Reverse(variant.reads)));
         variants.truncate(MOST_SEEN);
         (position, variants)
     });
     distinct.collect()
 }
 
+/// The positions where some indel stands out or is `given`, with their other indels.
+pub fn to_count<'a>(
+    seen: &Loci,
+    given: impl Iterator<Item = (usize, &'a Allele)>,
+    sequence: &Sequence,
+) -> Loci {
+    let stands_out =
+        seen.iter().filter(|(_, variants)| variants.iter().any(|variant| variant.reason.is_some()));
+    let mut loci: Loci = stands_out.map(|(&position, variants)| (position, variants.clone())).collect();
+    for (position, allele) in given.filter(|(_, allele)| allele.is_indel()) {
+        let variants =
+            loci.entry(position).or_insert_with(|| seen.get(&position).cloned().unwrap_or_default());
+        require(variants, describe(allele, sequence), Reason::Given { is_seen: false });
+    }
+    loci
+}
+
 /// The positions of the indels that many reads have, each with the end of its repeat.
-pub fn common(loci: &Loci<'_>) -> Vec<Range<usize>> {
+pub fn common(loci: &Loci) -> Vec<Range<usize>> {
     let is_common = |excess: Excess| excess.score >= DECISIVE_SCORE && excess.share >= COMMON_SHARE;
     let spans = loci.iter().filter_map(|(&position, variants)| {
         let common = variants.iter().filter(|variant| variant.excess.is_some_and(is_common));
@@ -136,7 +151,7 @@ fn is_one_base_from(first: (usize, &Indel), second: (usize, &Indel), sequence: &
 }
 
 /// Makes `indel` a candidate for `reason`, at the cost of the rarest unasked one if there is no room.
-pub fn require(variants: &mut Vec<Variant<'_>>, indel: Indel, reason: Reason) {
+pub fn require(variants: &mut Vec<Variant>, indel: Indel, reason: Reason) {
     if let Some(variant) = variants.iter_mut().find(|variant| variant.indel == indel) {
         variant.reason = Some(if reason.is_given() {
             Reason::Given { is_seen: variant.excess.is_some() }
@@ -151,5 +166,5 @@ pub fn require(variants: &mut Vec<Variant<'_>>, indel: Indel, reason: Reason) {
     {
         variants.remove(rarest);
     }
-    variants.push(Variant { indel, gaps: &[], first_gap: 0, excess: None, reason: Some(reason) });
+    variants.push(Variant { indel, gap: None, reads: 0, excess: None, reason: Some(reason) });
 }

@@ -2,7 +2,11 @@
 //!
 //! Most bases match the reference, so they are compared sixteen at a time and never counted. The
 //! differences are screened, and only the sites that pass get a full column.
+//!
+//! A window is thus looked at twice. Both looks only add up counts, so one that is too deep for
+//! memory can be taken in slices.
 
+mod census;
 mod column;
 mod dense;
 mod indels;
@@ -12,21 +16,22 @@ mod screen;
 mod sequence;
 pub mod survey;
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use anyhow::{Context, Result};
 use ngs_core::{dna, reference::Reference, region::Targets};
 
-pub use self::{column::Counters, dense::BaseCounts};
 use self::{
-    column::Sweep,
+    census::Census,
+    column::{Column, Sweep},
     indels::Loci,
     reads::Reads,
     realign::Locus,
     screen::{Depths, Excess, Mismatches},
     sequence::Sequence,
-    survey::{Probing, Survey},
+    survey::{Probing, Survey, Surveyor},
 };
+pub use self::{column::Counters, dense::BaseCounts};
 use crate::{
     read::{given::Given, ploidy::Karyotypes, pools::Pools, primers::Primers, windows::Window},
     site::{ALLELES, Candidate, Change, Reason, Site},
@@ -58,13 +63,11 @@ pub struct Setup {
 }
 
 /// What one window holds.
-#[derive(Default)]
 pub struct Summary {
     pub contig: usize,
     /// By position; an indel site follows the base site of its position.
     pub sites: Vec<Site>,
     pub survey: Survey,
-    pub agreement: Agreement,
 }
 
 /// How well reads match the reference.
@@ -74,54 +77,85 @@ pub struct Agreement {
     pub mismatches: u64,
 }
 
-/// The digested reads of a window.
+/// A window after the first look at its reads.
 pub struct Pileup<'a> {
     setup: &'a Setup,
+    window: &'a Window,
     contig: usize,
     span: Range<usize>,
     sequence: Sequence,
-    reads: Reads<'a>,
+    /// Kept for the second look, unless the window is deep.
+    reads: Option<Reads<'a>>,
     depths: Depths<'a>,
-    /// As [`indels::common`] gives them, once the indels are counted.
+    mismatches: Mismatches,
+    /// The indels of the reads.
+    seen: Loci,
+    /// The indels to count: those and the given ones, where any has a reason.
+    loci: Loci,
+    /// As [`indels::common`] gives them.
     common_indels: Vec<Range<usize>>,
 }
 
 impl<'a> Pileup<'a> {
     pub fn new(window: &'a Window, setup: &'a Setup) -> Result<Self> {
-        let (contig, span) = (window.contig, window.span.clone());
+        let (contig, span, near) = (window.contig, window.span.clone(), within_reach(&window.span));
         let index = setup.sequences[contig].context("a contig is missing from the reference")?;
         let length = setup.reference.contigs()[index].length;
         let around = span.start.saturating_sub(REFERENCE_MARGIN)..(span.end + REFERENCE_MARGIN).min(length);
         let sequence = Sequence::new(&setup.reference, index, around);
-        let copies = &setup.karyotypes.sets[setup.karyotypes.of(contig)];
-        let reads = Reads::new(window, &sequence, setup, copies)?;
-        let depths = Depths::new(&reads, within_reach(&span), copies);
-        Ok(Self { setup, contig, span, sequence, reads, depths, common_indels: Vec::new() })
+
+        let copies = setup.karyotypes.on(contig);
+        let mut census = Census::new(near.clone(), copies.len(), setup.min_base_quality);
+        let reads = if window.is_deep() {
+            for slice in window.slices() {
+                census.add(&Reads::new(&slice?, &sequence, setup)?);
+                census.compact();
+            }
+            None
+        } else {
+            Some(Reads::new(window, &sequence, setup)?).inspect(|reads| census.add(reads))
+        };
+        let depths = Depths::new(census.depths, copies);
+        let mismatches = Mismatches::new(near.clone(), &census.substitutions);
+        let seen = indels::seen(&census.gaps, &sequence, &depths);
+        let loci = indels::to_count(&seen, setup.given.within(contig, near), &sequence);
+        let common_indels = indels::common(&loci);
+        Ok(Self {
+            setup,
+            window,
+            contig,
+            span,
+            sequence,
+            reads,
+            depths,
+            mismatches,
+            seen,
+            loci,
+            common_indels,
+        })
+    }
+
+    pub fn agreement(&self) -> Agreement {
+        Agreement {
+            bases: self.span.clone().map(|position| u64::from(self.depths.total(position))).sum(),
+            mismatches: self.span.clone().map(|position| u64::from(self.mismatches.count(position))).sum(),
+        }
     }
 
     /// Counts the sites that stand out or were asked for. With `probing`, also surveys the rest.
-    pub fn summarise(&mut self, probing: Option<Probing>, counters: &mut Counters) -> Summary {
-        let mut mismatches = Mismatches::new(
-            &mut self.reads,
-            within_reach(&self.span),
-            &self.depths,
-            self.setup.min_base_quality,
-        );
-        let indel_sites = self.realign(counters);
-        let mut found = mismatches.screen(self.span.clone(), &self.depths);
+    pub fn summarise(mut self, probing: Option<Probing>, counters: &mut Counters) -> Result<Summary> {
+        let mut found = self.mismatches.screen(self.span.clone(), &self.depths);
         found.retain(|(position, ..)| self.is_wanted(*position));
-        let mut sites = self.base_sites(&found);
-        self.count_bases(&mut sites, counters);
-        sites.extend(indel_sites.into_iter().filter(|site| self.is_wanted(site.position)));
+        let mut bases = self.base_columns(&found);
+        let mut surveyor = probing.and_then(|probing| Surveyor::new(&mut self, probing, &found));
+        let indels = self.realign(counters, |pileup, reads, counters| {
+            pileup.count_bases(reads, &mut bases, counters);
+            surveyor.iter_mut().for_each(|surveyor| surveyor.count(pileup, reads, counters));
+        })?;
+        let wanted = bases.into_iter().chain(indels).filter(|column| self.is_wanted(column.site.position));
+        let mut sites: Vec<_> = wanted.map(Column::finish).collect();
         sites.sort_by_key(|site| site.position);
-
-        let survey = probing
-            .map_or_else(Survey::default, |probing| self.survey(probing, &mut mismatches, &found, counters));
-        let agreement = self.span.clone().fold(Agreement::default(), |sum, position| Agreement {
-            bases: sum.bases + u64::from(self.depths.total(position)),
-            mismatches: sum.mismatches + u64::from(mismatches.count(position)),
-        });
-        Summary { contig: self.contig, sites, survey, agreement }
+        Ok(Summary { contig: self.contig, sites, survey: surveyor.map(Surveyor::finish).unwrap_or_default() })
     }
 
     fn is_wanted(&self, position: usize) -> bool {
@@ -133,9 +167,9 @@ impl<'a> Pileup<'a> {
         self.span.clone().filter(|&position| self.is_wanted(position))
     }
 
-    fn site(&self, position: usize, reference: u8, candidates: Vec<Candidate>) -> Site {
+    fn column(&self, position: usize, reference: u8, candidates: Vec<Candidate>) -> Column {
         let (context, karyotype) = (self.sequence.context(position), self.setup.karyotypes.of(self.contig));
-        Site { position, context, reference, candidates, karyotype, ..Site::default() }
+        Column::new(Site { position, context, reference, candidates, karyotype, ..Site::default() })
     }
 
     fn candidate(&self, position: usize, allele: u8, change: Change, reason: Reason) -> Candidate {
@@ -152,91 +186,88 @@ impl<'a> Pileup<'a> {
         Candidate { allele, change, reason, linked_mismatches: 0.0, run_beside, is_respellable }
     }
 
-    fn base_sites(&self, found: &[(usize, u8, Excess)]) -> Vec<Site> {
-        let given = self
-            .setup
-            .given
-            .within(self.contig, self.span.clone())
-            .filter(|(at, allele)| allele.is_snv() && self.is_wanted(*at));
-        let mut alleles: Vec<_> = given
-            .map(|(position, allele)| {
-                (position, dna::code(allele.inserted[0]), Reason::Given { is_seen: false })
-            })
-            .collect();
-        alleles.extend(found.iter().map(|&(position, base, _)| (position, base, Reason::Seen)));
-        alleles.sort_by_key(|&(position, base, _)| (position, base));
-        alleles.dedup_by(|seen, given| {
-            let is_same = (seen.0, seen.1) == (given.0, given.1);
-            given.2 = if is_same { Reason::Given { is_seen: true } } else { given.2 };
-            is_same
+    fn base_columns(&self, found: &[(usize, u8, Excess)]) -> Vec<Column> {
+        let mut alleles = BTreeMap::<usize, BTreeMap<u8, Reason>>::new();
+        for &(position, base, _) in found {
+            alleles.entry(position).or_default().insert(base, Reason::Seen);
+        }
+        for (position, allele) in self.setup.given.within(self.contig, self.span.clone()) {
+            if allele.is_snv() && self.is_wanted(position) {
+                let (bases, base) = (alleles.entry(position).or_default(), dna::code(allele.inserted[0]));
+                bases.insert(base, Reason::Given { is_seen: bases.contains_key(&base) });
+            }
+        }
+        let columns = alleles.into_iter().map(|(position, bases)| {
+            let candidate = |(base, reason)| self.candidate(position, base, Change::Base(base), reason);
+            self.column(position, self.sequence.code(position), bases.into_iter().map(candidate).collect())
         });
-        let candidate = |&(position, base, reason): &(usize, u8, Reason)| {
-            self.candidate(position, base, Change::Base(base), reason)
+        columns.collect()
+    }
+
+    fn count_bases(&self, reads: &Reads<'_>, columns: &mut [Column], counters: &mut Counters) {
+        let (mut sweep, min_quality) = (Sweep::new(reads), self.setup.min_base_quality);
+        for column in columns {
+            let position = column.site.position as u32;
+            sweep.count(column, 1, counters, |read| reads.base_at(read, position, min_quality));
+        }
+    }
+
+    /// The second look: counts the indels, and masks the bases misaligned around them. The reads
+    /// then go to `count`, all at once or slice by slice.
+    fn realign(
+        &mut self,
+        counters: &mut Counters,
+        mut count: impl FnMut(&Self, &Reads<'_>, &mut Counters),
+    ) -> Result<Vec<Column>> {
+        let (kept, mut columns) = (self.reads.take(), self.indel_columns(&self.loci));
+        let mut take = |mut reads: Reads<'_>| {
+            self.mismatches.mark_common(&mut reads, &self.depths);
+            let masks = self.count_indels(&reads, &self.loci, &mut columns, counters);
+            reads.mask(masks);
+            for (&position, variants) in &self.loci {
+                let confirmed =
+                    variants.iter().filter(|variant| variant.is_confirmed(position, &self.sequence));
+                confirmed.flat_map(|variant| &variant.gap).for_each(|gap| reads.confirm(gap));
+            }
+            count(self, &reads, counters);
         };
-        let sites = alleles.chunk_by(|a, b| a.0 == b.0);
-        sites
-            .map(|own| self.site(own[0].0, self.sequence.code(own[0].0), own.iter().map(candidate).collect()))
-            .collect()
-    }
-
-    fn count_bases(&self, sites: &mut [Site], counters: &mut Counters) {
-        let mut sweep = Sweep::new(&self.reads);
-        for site in sites {
-            let (position, reference) = (site.position as u32, site.reference);
-            sweep.count(site, 1, counters, |read| {
-                self.reads.base_at(read, position, reference, self.setup.min_base_quality)
-            });
+        if let Some(reads) = kept {
+            take(reads);
+        } else {
+            for slice in self.window.slices() {
+                take(Reads::new(&slice?, &self.sequence, self.setup)?);
+            }
         }
+        Ok(columns)
     }
 
-    /// Counts the indels within reach of the window, and masks the bases misaligned around them.
-    fn realign(&mut self, counters: &mut Counters) -> Vec<Site> {
-        let mut loci = indels::seen(&self.reads, &self.sequence, &self.depths);
-        for (position, allele) in self
-            .setup
-            .given
-            .within(self.contig, within_reach(&self.span))
-            .filter(|(_, allele)| allele.is_indel())
-        {
-            indels::require(
-                loci.entry(position).or_default(),
-                indels::describe(allele, &self.sequence),
-                Reason::Given { is_seen: false },
-            );
-        }
-        self.common_indels = indels::common(&loci);
-        let (sites, mut masks) = self.count_indels(&loci, counters);
-        let sequence = &self.sequence;
-        let confirmed = loci.iter().flat_map(|(&at, variants)| {
-            variants.iter().filter(move |variant| variant.is_confirmed(at, sequence))
-        });
-        let confirmed: Vec<_> =
-            confirmed.flat_map(|variant| variant.first_gap..variant.first_gap + variant.gaps.len()).collect();
-        confirmed.into_iter().for_each(|gap| self.reads.confirm(gap));
-        masks.sort_by_key(|mask| mask.0);
-        masks.iter().for_each(|mask| self.reads.reads[mask.0 as usize].is_masked = true);
-        self.reads.masks = masks;
-        sites
-    }
-
-    fn count_indels(&self, loci: &Loci<'_>, counters: &mut Counters) -> (Vec<Site>, Vec<(u32, Range<u32>)>) {
-        let (mut sweep, mut sites, mut masks) = (Sweep::new(&self.reads), Vec::new(), Vec::new());
-        for (&position, variants) in
-            loci.iter().filter(|(_, variants)| variants.iter().any(|variant| variant.reason.is_some()))
-        {
+    /// One for each of `loci`.
+    fn indel_columns(&self, loci: &Loci) -> Vec<Column> {
+        let columns = loci.iter().map(|(&position, variants)| {
             let candidates = variants.iter().zip(1..).filter_map(|(variant, allele)| {
                 Some(self.candidate(position, allele, Change::Indel(variant.indel.clone()), variant.reason?))
             });
-            let (mut site, locus) = (
-                self.site(position, 0, candidates.collect()),
-                Locus::new(position, variants, &self.sequence),
-            );
-            sweep.count(&mut site, locus.width(), counters, |read| {
-                locus.observe(&self.reads, read, |mask| masks.push((read, mask)))
+            self.column(position, 0, candidates.collect())
+        });
+        columns.collect()
+    }
+
+    /// Returns the positions that are misaligned, each with its read.
+    fn count_indels(
+        &self,
+        reads: &Reads<'_>,
+        loci: &Loci,
+        columns: &mut [Column],
+        counters: &mut Counters,
+    ) -> Vec<(u32, Range<u32>)> {
+        let (mut sweep, mut masks) = (Sweep::new(reads), Vec::new());
+        for ((&position, variants), column) in loci.iter().zip(columns) {
+            let locus = Locus::new(position, variants, &self.sequence, reads);
+            sweep.count(column, locus.width(), counters, |read| {
+                locus.observe(read, |mask| masks.push((read, mask)))
             });
-            sites.push(site);
         }
-        (sites, masks)
+        masks
     }
 }
 

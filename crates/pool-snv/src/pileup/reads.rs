@@ -1,6 +1,6 @@
 //! A window's reads, digested once: where they align, how they differ and which are mates.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use anyhow::Result;
 use ngs_core::{
@@ -10,15 +10,15 @@ use ngs_core::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{LONGEST_INDEL, REACH, Setup, sequence::Sequence};
-use crate::{model::population::Copies, read::windows::Window};
+use super::{LONGEST_INDEL, Setup, sequence::Sequence, within_reach};
+use crate::read::windows::Window;
 
 /// The quality of bases that have none; their real error rate is learned.
 const ASSUMED_QUALITY: u8 = 25;
 
-/// The code of `=`, which stands for the reference's base.
-pub const SAME: u8 = 5;
-const CODE_OF_NIBBLE: [u8; 16] = [SAME, 0, 1, 4, 2, 4, 4, 4, 3, 4, 4, 4, 4, 4, 4, 4];
+/// BAM's code for `=`, which stands for the reference's base.
+const SAME: u8 = 0;
+const CODE_OF_NIBBLE: [u8; 16] = [4, 0, 1, 4, 2, 4, 4, 4, 3, 4, 4, 4, 4, 4, 4, 4];
 pub const NO_MATE: u32 = u32::MAX;
 
 /// Read bases aligned without a gap.
@@ -54,7 +54,8 @@ pub struct Gap {
 }
 
 pub struct Read<'a> {
-    packed: &'a [u8],
+    /// The record's own bases, unless they had `=`.
+    packed: Cow<'a, [u8]>,
     qualities: &'a [u8],
     pub span: Range<u32>,
     /// The span without primers.
@@ -69,16 +70,34 @@ pub struct Read<'a> {
     pub pool: u16,
     pub mapq: u8,
     pub is_reverse: bool,
-
     /// Whether it has an entry in [`Reads::masks`].
     pub is_masked: bool,
 }
 
 impl Read<'_> {
-    /// The code of a stored base, or [`SAME`].
+    /// The code of a stored base.
     #[inline]
     pub fn base(&self, offset: usize) -> u8 {
-        CODE_OF_NIBBLE[usize::from(self.packed[offset / 2] >> (4 - 4 * (offset % 2)) & 15)]
+        CODE_OF_NIBBLE[usize::from(self.nibble(offset))]
+    }
+
+    #[inline]
+    fn nibble(&self, offset: usize) -> u8 {
+        self.packed[offset / 2] >> (4 - 4 * (offset % 2)) & 15
+    }
+
+    /// Replaces each `=` in `blocks` with the reference's base.
+    #[cold]
+    fn spell_out(&mut self, blocks: &[Block], sequence: &Sequence) {
+        for block in blocks {
+            for (position, offset) in (block.start as usize..block.end as usize).zip(block.offset as usize..)
+            {
+                if self.nibble(offset) == SAME {
+                    let nibble = (sequence.word(position) >> 60) as u8;
+                    self.packed.to_mut()[offset / 2] |= nibble << (4 - 4 * (offset % 2));
+                }
+            }
+        }
     }
 
     #[inline]
@@ -92,17 +111,17 @@ impl Read<'_> {
 pub struct Reads<'a> {
     pub reads: Vec<Read<'a>>,
     blocks: Vec<Block>,
-    /// Those within [`REACH`] of the window, read after read.
+    /// Those within reach of the window, read after read.
     pub mismatches: Vec<Mismatch>,
-    /// Those within [`REACH`] of the window, by allele.
+    /// Those within reach of the window, by allele.
     pub gaps: Vec<Gap>,
     /// Positions of a read that are misaligned around an indel, by read.
     pub masks: Vec<(u32, Range<u32>)>,
 }
 
 impl<'a> Reads<'a> {
-    pub fn new(window: &'a Window, sequence: &Sequence, setup: &Setup, copies: &[Copies]) -> Result<Self> {
-        let near = window.span.start.saturating_sub(REACH)..window.span.end + REACH;
+    pub fn new(window: &'a Window, sequence: &Sequence, setup: &Setup) -> Result<Self> {
+        let (near, copies) = (within_reach(&window.span), setup.karyotypes.on(window.contig));
         let mut all = Self { reads: Vec::with_capacity(window.most_reads()), ..Self::default() };
         let mut waiting_for_mate = FxHashMap::default();
         let mut longest = 0;
@@ -115,9 +134,8 @@ impl<'a> Reads<'a> {
                 let usable = primers.unprimed(window.contig, record, span.start as usize..span.end as usize);
                 usable.start as u32..usable.end as u32
             });
-
             let mut read = Read {
-                packed: record.packed_bases(),
+                packed: record.packed_bases().into(),
                 qualities: record.qualities().unwrap_or_default(),
                 first: Block {
                     start: span.start,
@@ -135,7 +153,6 @@ impl<'a> Reads<'a> {
                 pool,
                 mapq: record.mapq(),
                 is_reverse: record.has(flags::REVERSE),
-
                 is_masked: false,
             };
             all.walk_cigar(&mut read, record, sequence, &near);
@@ -156,13 +173,27 @@ impl<'a> Reads<'a> {
         }
     }
 
-    /// Stops suspecting the bases next to gap number `gap`.
-    pub fn confirm(&mut self, gap: usize) {
-        let Gap { read, block, .. } = self.gaps[gap];
-        self.blocks[block as usize - 1].is_confirmed[1] = true;
-        self.blocks[block as usize].is_confirmed[0] = true;
-        let read = &mut self.reads[read as usize];
-        read.first = self.blocks[read.blocks.start as usize];
+    /// The indexes of the gaps that are `allele`, which are in order of read.
+    pub fn gaps_of(&self, allele: &Allele) -> Range<usize> {
+        let first = self.gaps.partition_point(|gap| gap.allele < *allele);
+        first..first + self.gaps[first..].partition_point(|gap| gap.allele == *allele)
+    }
+
+    /// Stops suspecting the bases next to the gaps that are `allele`.
+    pub fn confirm(&mut self, allele: &Allele) {
+        for &Gap { read, block, .. } in &self.gaps[self.gaps_of(allele)] {
+            self.blocks[block as usize - 1].is_confirmed[1] = true;
+            self.blocks[block as usize].is_confirmed[0] = true;
+            let read = &mut self.reads[read as usize];
+            read.first = self.blocks[read.blocks.start as usize];
+        }
+    }
+
+    /// Hides the positions of each of `masks` from its read.
+    pub fn mask(&mut self, masks: Vec<(u32, Range<u32>)>) {
+        self.masks = masks;
+        self.masks.sort_by_key(|mask| mask.0);
+        self.masks.iter().for_each(|mask| self.reads[mask.0 as usize].is_masked = true);
     }
 
     /// A read's mismatches in `span`.
@@ -188,6 +219,7 @@ impl<'a> Reads<'a> {
         let (first_block, first_mismatch) = (self.blocks.len(), self.mismatches.len());
         let (mut position, mut offset) = (read.span.start as usize, 0);
         let (mut previous, mut gap) = (OpKind::HardClip, None);
+        let mut has_same = false;
         for op in record.cigar().filter(|op| op.len > 0 && op.kind != OpKind::Pad) {
             if position >= read.span.end as usize {
                 break;
@@ -205,7 +237,8 @@ impl<'a> Reads<'a> {
                     }),
                 }
                 let from = position.max(near.start);
-                self.find_mismatches(read, sequence, from..end.min(near.end), offset + from - position);
+                has_same |=
+                    self.find_mismatches(read, sequence, from..end.min(near.end), offset + from - position);
                 if let Some(allele) = gap.take() {
                     self.add_gap(read, allele, sequence, near);
                 }
@@ -226,6 +259,9 @@ impl<'a> Reads<'a> {
             offset += if op.kind.consumes_read() { op.len } else { 0 };
             previous = op.kind;
         }
+        if has_same {
+            read.spell_out(&self.blocks[first_block..], sequence);
+        }
         read.first = self.blocks.get(first_block).copied().unwrap_or(read.first);
         if self.blocks.len() > first_block + 1 {
             read.blocks = first_block as u32..self.blocks.len() as u32;
@@ -236,6 +272,7 @@ impl<'a> Reads<'a> {
     }
 
     /// Compares the bases from `offset` on with `span` of the reference, sixteen at a time.
+    /// True if any of them is `=`.
     #[inline]
     fn find_mismatches(
         &mut self,
@@ -243,11 +280,11 @@ impl<'a> Reads<'a> {
         sequence: &Sequence,
         span: Range<usize>,
         mut offset: usize,
-    ) {
-        let mut position = span.start;
+    ) -> bool {
+        let (packed, mut position, mut has_same) = (&*read.packed, span.start, false);
         while position < span.end {
-            let (bytes, skipped) = (&read.packed[offset / 2..], offset % 2);
-            let word = match (bytes.first_chunk(), read.packed.last_chunk()) {
+            let (bytes, skipped) = (&packed[offset / 2..], offset % 2);
+            let word = match (bytes.first_chunk(), packed.last_chunk()) {
                 (Some(&chunk), _) => u64::from_be_bytes(chunk),
                 (None, Some(&chunk)) => u64::from_be_bytes(chunk) << (64 - 8 * bytes.len()),
                 (None, None) => bytes.iter().rev().fold(0, |word, &byte| word >> 8 | u64::from(byte) << 56),
@@ -259,6 +296,7 @@ impl<'a> Reads<'a> {
                 let index = differences.leading_zeros() as usize / 4;
                 differences &= !(15 << (60 - 4 * index));
                 let base = read.base(offset + index);
+                has_same |= read.nibble(offset + index) == SAME;
                 if base < dna::UNKNOWN && sequence.letter(position + index) != b'N' {
                     let (position, quality) = ((position + index) as u32, read.quality(offset + index));
                     self.mismatches.push(Mismatch {
@@ -272,6 +310,7 @@ impl<'a> Reads<'a> {
             }
             (position, offset) = (position + count, offset + count);
         }
+        has_same
     }
 
     /// Keeps a gap only if the read goes on to the left of its repeat, and so shows its true length.

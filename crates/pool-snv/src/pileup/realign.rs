@@ -11,7 +11,7 @@ use super::{
     CONTEXT, REACH,
     column::Observation,
     indels::{NEIGHBOURHOOD, Variant},
-    reads::{Read, Reads},
+    reads::{Gap, Read, Reads},
     sequence::Sequence,
 };
 use crate::site::{ALLELES, OTHER};
@@ -45,7 +45,7 @@ struct Fit {
     is_left_anchored: bool,
 }
 
-/// The haplotypes at one position; the first is the reference.
+/// The haplotypes at one position, the first being the reference, and the reads to weigh.
 pub struct Locus<'a> {
     position: u32,
     /// The first position after the longest repeat or deletion.
@@ -55,11 +55,14 @@ pub struct Locus<'a> {
     padding: isize,
     most_growth: isize,
     haplotypes: Vec<Haplotype>,
-    variants: &'a [Variant<'a>],
+    variants: &'a [Variant],
+    /// For each variant, the gaps of the reads whose own alignment has it.
+    gaps: Vec<&'a [Gap]>,
+    reads: &'a Reads<'a>,
 }
 
 impl<'a> Locus<'a> {
-    pub fn new(position: usize, variants: &'a [Variant<'a>], sequence: &Sequence) -> Self {
+    pub fn new(position: usize, variants: &'a [Variant], sequence: &Sequence, reads: &'a Reads<'a>) -> Self {
         let run = variants.iter().map(|variant| variant.indel.run).max().unwrap_or(0);
         let longest = variants.iter().map(|variant| variant.indel.bases.len()).max().unwrap_or(0);
         let flanks = [(position, -1), (position + run + 1, 1)].map(|(from, direction): (usize, isize)| {
@@ -84,6 +87,7 @@ impl<'a> Locus<'a> {
             Haplotype { codes, growth: indel.growth() }
         }));
         let most_growth = haplotypes.iter().map(|haplotype| haplotype.growth).max().unwrap_or(0);
+        let gaps = |variant: &Variant| variant.gap.as_ref().map_or(0..0, |gap| reads.gaps_of(gap));
         Self {
             position: position as u32,
             end: (position + 1 + run) as u32,
@@ -92,6 +96,8 @@ impl<'a> Locus<'a> {
             most_growth,
             haplotypes,
             variants,
+            gaps: variants.iter().map(|variant| &reads.gaps[gaps(variant)]).collect(),
+            reads,
         }
     }
 
@@ -103,13 +109,8 @@ impl<'a> Locus<'a> {
     /// The haplotype of read `index`; none if it does not reach far enough to tell. Where the read
     /// has an indel that its alignment lacks, `mask` is given the positions that are misaligned.
     #[inline]
-    pub fn observe(
-        &self,
-        reads: &Reads<'_>,
-        index: u32,
-        mask: impl FnOnce(Range<u32>),
-    ) -> Option<Observation> {
-        let read = &reads.reads[index as usize];
+    pub fn observe(&self, index: u32, mask: impl FnOnce(Range<u32>)) -> Option<Observation> {
+        let (reads, read) = (self.reads, &self.reads.reads[index as usize]);
         let around = self.position.saturating_sub(self.flanks[0] as u32)..self.end + self.flanks[1] as u32;
         let observation =
             |allele, is_suspect| Some(reads.observation(read, self.position, allele, QUALITY, is_suspect));
@@ -120,23 +121,18 @@ impl<'a> Locus<'a> {
             && around.end <= read.first.end
             && self.end < self.position + REACH as u32 / 2
         {
-            let (from, to) = (read.first.offset + around.start - read.first.start, around.len() as u32);
-            if self.cost(
-                read,
-                0,
-                from as isize..(from + to) as isize,
-                self.padding - (from + self.position - around.start) as isize,
-            ) == 0
-            {
+            let offset = |position: u32| (read.first.offset + position - read.first.start) as isize;
+            let shift = self.padding - offset(self.position);
+            if self.cost(read, 0, offset(around.start)..offset(around.end), shift) == 0 {
                 return observation(0, false);
             }
         }
-        let (allele, is_suspect) = self.weigh(reads, index, mask)?;
+        let (allele, is_suspect) = self.weigh(index, mask)?;
         observation(allele, is_suspect)
     }
 
-    fn weigh(&self, reads: &Reads<'_>, index: u32, mask: impl FnOnce(Range<u32>)) -> Option<(u8, bool)> {
-        let read = &reads.reads[index as usize];
+    fn weigh(&self, index: u32, mask: impl FnOnce(Range<u32>)) -> Option<(u8, bool)> {
+        let (reads, read) = (self.reads, &self.reads.reads[index as usize]);
         let blocks = reads.blocks(read);
         let left = blocks[blocks.partition_point(|block| block.start <= self.position).max(1) - 1];
         let right = blocks[blocks.partition_point(|block| block.end <= self.end).min(blocks.len() - 1)];
@@ -168,12 +164,10 @@ impl<'a> Locus<'a> {
             .filter(|(other, _)| other.growth != self.haplotypes[best].growth);
         let second = others.map(|(_, fit)| fit.cost).min()?;
 
-        let has = |variant: &Variant<'_>| variant.gaps.binary_search_by_key(&index, |gap| gap.read).is_ok();
-        let stated = self.variants.iter().position(has).map_or(0, |variant| variant as u8 + 1);
+        let has = |gaps: &&[Gap]| gaps.binary_search_by_key(&index, |gap| gap.read).is_ok();
+        let stated = self.gaps.iter().position(has).map_or(0, |variant| variant as u8 + 1);
         let is_moved = allele != stated && allele != 0;
-        if fit.cost > WORST_FIT
-            || (is_moved && fit.cost >= self.own_cost(reads, read, &compared) && stated == 0)
-        {
+        if fit.cost > WORST_FIT || (is_moved && fit.cost >= self.own_cost(read, &compared) && stated == 0) {
             let spans = read.span.start + 2 <= self.position && self.end + 2 < read.span.end;
             let is_skipped = right.start > left.end && !right.follows_deletion;
             let (spans, plain) = (spans && !is_skipped, if left.start == right.start { 0 } else { OTHER });
@@ -214,13 +208,13 @@ impl<'a> Locus<'a> {
 
     /// What the read's own alignment costs over the same bases, so that a read whose gap lies
     /// elsewhere nearby does not vouch for this one too.
-    fn own_cost(&self, reads: &Reads<'_>, read: &Read<'_>, offsets: &Range<isize>) -> u32 {
-        let blocks = reads.blocks(read);
+    fn own_cost(&self, read: &Read<'_>, offsets: &Range<isize>) -> u32 {
+        let blocks = self.reads.blocks(read);
         let last = blocks[blocks.len() - 1];
         let aligned = read.first.offset as isize..(last.offset + last.end - last.start) as isize;
         let clipped = (aligned.start - offsets.start).max(0) + (offsets.end - aligned.end).max(0);
         let [left, right] = self.flanks.map(|flank| (flank + self.most_growth) as u32);
-        let mismatches = reads.mismatches_in(read, self.position.saturating_sub(left)..self.end + right);
+        let mismatches = self.reads.mismatches_in(read, self.position.saturating_sub(left)..self.end + right);
         mismatches.map(|mismatch| u32::from(mismatch.quality).min(MISMATCH)).sum::<u32>()
             + clipped as u32 * MISMATCH / 2
     }

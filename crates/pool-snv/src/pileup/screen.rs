@@ -4,7 +4,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use ngs_core::{dna, phred};
 
-use super::reads::{Mismatch, Reads};
+use super::{census::Substitution, reads::Reads};
 use crate::model::population::Copies;
 
 /// The log-likelihood ratio, by the stated qualities, that lets an allele through. A real allele
@@ -16,6 +16,7 @@ pub const DECISIVE_SCORE: f32 = 8.0;
 const SHALLOW: u32 = 8;
 /// A mismatch is common when it has this many reads, and one in this many of all.
 const COMMON: (u32, u32) = (3, 10);
+const BASES: usize = dna::BASES.len();
 
 /// For each quality, one over the chance of one particular wrong base.
 static ODDS: LazyLock<[f32; 256]> =
@@ -37,6 +38,44 @@ pub enum Shares {
     Any,
 }
 
+/// Reads of one pool that show an allele, and are equally likely to do so in error.
+#[derive(Clone, Copy, Default)]
+pub struct Witnesses {
+    pub pool: u16,
+    /// One over that chance.
+    pub odds: f32,
+    pub reads: f32,
+}
+
+/// How depth changes from each position of a span to the next.
+pub struct DepthSteps {
+    span: Range<usize>,
+    /// As in [`Depths`].
+    rows: Vec<u32>,
+    width: usize,
+}
+
+impl DepthSteps {
+    pub fn new(span: Range<usize>, pools: usize) -> Self {
+        Self { rows: vec![0; (span.len() + 1) * (pools + 1)], span, width: pools + 1 }
+    }
+
+    pub fn add(&mut self, reads: &Reads<'_>) {
+        let (Range { start: first, end: last }, width) = (self.span.clone(), self.width);
+        let row = |position: u32| ((position as usize).clamp(first, last) - first) * width;
+        for read in &reads.reads {
+            for block in reads.blocks(read) {
+                let (start, end) = (block.start.max(read.usable.start), block.end.min(read.usable.end));
+                for (row, step) in [(row(start), 1), (row(end.max(start)), u32::MAX)] {
+                    for cell in [row + usize::from(read.pool), row + width - 1] {
+                        self.rows[cell] = self.rows[cell].wrapping_add(step);
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// Each pool's reads at each position of a span. Mates count twice.
 pub struct Depths<'a> {
     start: usize,
@@ -46,20 +85,7 @@ pub struct Depths<'a> {
 }
 
 impl<'a> Depths<'a> {
-    pub fn new(reads: &Reads<'_>, span: Range<usize>, copies: &'a [Copies]) -> Self {
-        let width = copies.len() + 1;
-        let mut rows = vec![0_u32; (span.len() + 1) * width];
-        let row = |position: u32| ((position as usize).clamp(span.start, span.end) - span.start) * width;
-        for read in &reads.reads {
-            for block in reads.blocks(read) {
-                let (start, end) = (block.start.max(read.usable.start), block.end.min(read.usable.end));
-                for (row, step) in [(row(start), 1), (row(end.max(start)), u32::MAX)] {
-                    for cell in [row + usize::from(read.pool), row + width - 1] {
-                        rows[cell] = rows[cell].wrapping_add(step);
-                    }
-                }
-            }
-        }
+    pub fn new(DepthSteps { span, mut rows, width }: DepthSteps, copies: &'a [Copies]) -> Self {
         for cell in width..rows.len() {
             rows[cell] = rows[cell].wrapping_add(rows[cell - width]);
         }
@@ -76,17 +102,16 @@ impl<'a> Depths<'a> {
         self.of_pool(position, self.copies.len())
     }
 
-    /// How far an allele stands out, in one pool or in all together. `sightings` holds the pool of
-    /// each read that shows it, and one over its chance of being an error.
-    pub fn excess(&self, position: usize, sightings: &mut [(u16, f32)], shares: Shares) -> Option<Excess> {
+    /// How far an allele stands out, in one pool or in all together.
+    pub fn excess(&self, position: usize, witnesses: &mut [Witnesses], shares: Shares) -> Option<Excess> {
         let least_share = |copies: Copies| match copies {
             _ if shares == Shares::Any => 0.0,
             Copies::Counted(ploidy) => 0.15 / ploidy as f32,
             Copies::Continuous(steps) => 0.6 / steps as f32,
         };
-        sightings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let each = sightings.chunk_by(|a, b| a.0 == b.0).filter_map(|own| {
-            let (pool, copies) = (usize::from(own[0].0), self.copies[usize::from(own[0].0)]);
+        witnesses.sort_unstable_by(|a, b| a.pool.cmp(&b.pool).then(a.odds.total_cmp(&b.odds)));
+        let each = witnesses.chunk_by(|a, b| a.pool == b.pool).filter_map(|own| {
+            let (pool, copies) = (usize::from(own[0].pool), self.copies[usize::from(own[0].pool)]);
             score(own, self.of_pool(position, pool), least_share(copies), 0.5 / copies.steps() as f32)
         });
         let best = each.max_by(|a, b| a.score.total_cmp(&b.score))?;
@@ -96,7 +121,7 @@ impl<'a> Depths<'a> {
             return Some(Excess { score: alone, ..best });
         }
         Some(Excess {
-            score: alone.max(score(sightings, self.total(position), 0.0, 0.0)?.score - 1.0),
+            score: alone.max(score(witnesses, self.total(position), 0.0, 0.0)?.score - 1.0),
             ..best
         })
     }
@@ -110,16 +135,19 @@ impl Excess {
 
 /// The log-likelihood ratio of an allele's likeliest share, taken as at least `floor`. None if the
 /// share is below `least`.
-fn score(sightings: &[(u16, f32)], depth: u32, least: f32, floor: f32) -> Option<Excess> {
-    let (count, depth) = (sightings.len() as f32, (depth as f32).max(sightings.len() as f32));
+fn score(witnesses: &[Witnesses], depth: u32, least: f32, floor: f32) -> Option<Excess> {
+    fn sum(witnesses: &[Witnesses], of_odds: impl Fn(f32) -> f32) -> f32 {
+        witnesses.iter().map(|group| group.reads * of_odds(group.odds)).sum()
+    }
+    let count = sum(witnesses, |_| 1.0);
+    let depth = (depth as f32).max(count);
     let mut share = count / depth;
     for _ in 0..2 {
-        share = sightings.iter().map(|(_, odds)| share * odds / (share * odds + 1.0 - share)).sum::<f32>()
-            / depth;
+        share = sum(witnesses, |odds| share * odds / (share * odds + 1.0 - share)) / depth;
     }
     (share >= least).then(|| {
         let tried = share.max(floor).min(0.999);
-        let support: f32 = sightings.iter().map(|(_, odds)| (1.0 - tried + tried * odds).ln()).sum();
+        let support = sum(witnesses, |odds| (1.0 - tried + tried * odds).ln());
         Excess { score: support + (depth - count) * (1.0 - tried).ln(), share }
     })
 }
@@ -127,64 +155,58 @@ fn score(sightings: &[(u16, f32)], depth: u32, least: f32, floor: f32) -> Option
 /// The usable mismatches of a span, sorted by position and base.
 pub struct Mismatches {
     start: usize,
-    /// Where each position and base begins.
+    /// By position and base.
+    reads: Vec<[u32; BASES]>,
+    /// Where the witnesses of each position and base begin.
     starts: Vec<u32>,
-    sightings: Vec<(u16, f32)>,
+    witnesses: Vec<Witnesses>,
 }
 
 impl Mismatches {
-    /// `span` holds all the mismatches of `reads`. Also marks those that are common.
-    pub fn new(reads: &mut Reads<'_>, span: Range<usize>, depths: &Depths<'_>, min_quality: u8) -> Self {
-        let cell = |mismatch: &Mismatch| {
-            (mismatch.position as usize - span.start) * dna::BASES.len() + usize::from(mismatch.base)
-        };
-        let is_usable = |mismatch: &Mismatch| {
-            mismatch.quality >= min_quality
-                && reads.reads[mismatch.read as usize].usable.contains(&mismatch.position)
-        };
-        let mut starts = vec![0; span.len() * dna::BASES.len() + 1];
-        reads
-            .mismatches
-            .iter()
-            .filter(|mismatch| is_usable(mismatch))
-            .for_each(|mismatch| starts[cell(mismatch)] += 1);
-        for mismatch in &mut reads.mismatches {
-            let count = starts[cell(mismatch)];
-            mismatch.is_common =
-                count >= COMMON.0 && count >= depths.total(mismatch.position as usize) / COMMON.1;
+    /// `span` holds all the `substitutions`.
+    pub fn new(span: Range<usize>, substitutions: &[(Substitution, u32)]) -> Self {
+        let cell =
+            |seen: &Substitution| (seen.position as usize - span.start) * BASES + usize::from(seen.base);
+        let (mut reads, mut starts) = (vec![[0; BASES]; span.len()], vec![0; span.len() * BASES + 1]);
+        for (seen, count) in substitutions {
+            reads.as_flattened_mut()[cell(seen)] += count;
+            starts[cell(seen)] += 1;
         }
         let mut total = 0;
         for count in &mut starts {
             total += *count;
             *count = total;
         }
-        let (mut sightings, odds) = (vec![(0, 0.0); total as usize], &*ODDS);
-        for mismatch in reads.mismatches.iter().filter(|mismatch| is_usable(mismatch)) {
-            let (read, start) = (&reads.reads[mismatch.read as usize], &mut starts[cell(mismatch)]);
+        let (mut witnesses, odds) = (vec![Witnesses::default(); substitutions.len()], &*ODDS);
+        for (seen, count) in substitutions {
+            let start = &mut starts[cell(seen)];
             *start -= 1;
-            sightings[*start as usize] = (read.pool, odds[usize::from(mismatch.quality.min(read.mapq))]);
+            witnesses[*start as usize] =
+                Witnesses { pool: seen.pool, odds: odds[usize::from(seen.quality)], reads: *count as f32 };
         }
-        Self { start: span.start, starts, sightings }
+        Self { start: span.start, reads, starts, witnesses }
     }
 
-    /// Where the sightings of each base at a position begin, and where the last ends.
-    #[inline]
-    fn bounds(&self, position: usize) -> &[u32] {
-        &self.starts[(position - self.start) * dna::BASES.len()..][..=dna::BASES.len()]
+    /// Marks the mismatches of `reads` that many reads share.
+    pub fn mark_common(&self, reads: &mut Reads<'_>, depths: &Depths<'_>) {
+        for mismatch in &mut reads.mismatches {
+            let position = mismatch.position as usize;
+            let count = self.reads[position - self.start][usize::from(mismatch.base)];
+            mismatch.is_common = count >= COMMON.0 && count >= depths.total(position) / COMMON.1;
+        }
     }
 
     /// The reads with any mismatch at a position.
     #[inline]
     pub fn count(&self, position: usize) -> u32 {
-        self.bounds(position)[dna::BASES.len()] - self.bounds(position)[0]
+        self.reads[position - self.start].iter().sum()
     }
 
-    /// The reads that show a base at a position, as [`Depths::excess`] takes them.
+    /// The reads that show a base at a position.
     #[inline]
-    pub fn sightings(&mut self, position: usize, base: u8) -> &mut [(u16, f32)] {
-        let bounds = &self.bounds(position)[usize::from(base)..];
-        let range = bounds[0] as usize..bounds[1] as usize;
-        &mut self.sightings[range]
+    pub fn witnesses(&mut self, position: usize, base: u8) -> &mut [Witnesses] {
+        let cell = (position - self.start) * BASES + usize::from(base);
+        &mut self.witnesses[self.starts[cell] as usize..self.starts[cell + 1] as usize]
     }
 
     /// The positions and bases in `span` that stand out.
@@ -192,12 +214,12 @@ impl Mismatches {
         let mut found = Vec::new();
         for position in span {
             let fewest = if depths.total(position) <= SHALLOW { 1 } else { 2 };
-            if self.count(position) as usize >= fewest {
-                for base in 0..dna::UNKNOWN {
-                    let sightings =
-                        Some(self.sightings(position, base)).filter(|reads| reads.len() >= fewest);
-                    let excess =
-                        sightings.and_then(|reads| depths.excess(position, reads, Shares::Plausible));
+            if self.count(position) < fewest {
+                continue;
+            }
+            for (base, reads) in (0..).zip(self.reads[position - self.start]) {
+                if reads >= fewest {
+                    let excess = depths.excess(position, self.witnesses(position, base), Shares::Plausible);
                     found.extend(excess.filter(Excess::passes).map(|excess| (position, base, excess)));
                 }
             }

@@ -4,9 +4,11 @@ use ngs_core::{dna, seed};
 
 use super::{
     LONGEST_INDEL, Pileup,
-    column::Counters,
-    indels::{self, Loci},
-    screen::{DECISIVE_SCORE, Excess, Mismatches, Shares},
+    census::add_up_equal,
+    column::{Column, Counters},
+    indels::{self, Loci, Variant},
+    reads::Reads,
+    screen::{DECISIVE_SCORE, Excess, Shares},
 };
 use crate::{
     model::errors::Sighting,
@@ -31,7 +33,7 @@ const LONGEST_PROBED_UNIT: usize = 4;
 pub struct Survey {
     pub probes: Vec<Site>,
     /// Every mismatch, and a sample of all bases, each with the number that it stands for.
-    pub sightings: Vec<(Sighting, f32)>,
+    pub sightings: Vec<(Sighting, f64)>,
     /// As in [`crate::model::errors::ErrorCounts::gaps`].
     pub gaps: [f64; 4],
     /// The positions that have reads.
@@ -60,79 +62,121 @@ impl Probing {
     }
 }
 
-impl Pileup<'_> {
-    pub(super) fn survey(
-        &self,
-        probing: Probing,
-        mismatches: &mut Mismatches,
-        found: &[(usize, u8, Excess)],
-        counters: &mut Counters,
-    ) -> Survey {
-        let positions: Vec<usize> = self
-            .wanted()
-            .filter(|&at| self.depths.total(at) > 0 && self.sequence.letter(at) != b'N')
-            .collect();
-        let mut shares: Vec<f32> =
-            positions.iter().map(|&at| mismatches.count(at) as f32 / self.depths.total(at) as f32).collect();
-        if shares.is_empty() {
-            return Survey::default();
+/// A window's survey while its reads are counted.
+pub(super) struct Surveyor {
+    survey: Survey,
+    bases: Vec<Column>,
+    repeats: Loci,
+    repeat_columns: Vec<Column>,
+    /// For each position of the window, whether its mismatches are errors.
+    is_ordinary: Vec<bool>,
+    /// For each pool, how far along its last read a base was picked.
+    phases: Vec<u64>,
+}
+
+impl Surveyor {
+    /// Draws the probes; none if no wanted position has reads. `found` passed the screen.
+    pub fn new(pileup: &mut Pileup<'_>, probing: Probing, found: &[(usize, u8, Excess)]) -> Option<Self> {
+        let Pileup { depths, mismatches, sequence, span, .. } = &*pileup;
+        let positions: Vec<usize> =
+            pileup.wanted().filter(|&at| depths.total(at) > 0 && sequence.letter(at) != b'N').collect();
+        if positions.is_empty() {
+            return None;
         }
+        let mut shares: Vec<f32> =
+            positions.iter().map(|&at| mismatches.count(at) as f32 / depths.total(at) as f32).collect();
         let usual = *shares.select_nth_unstable_by(positions.len() / 2, f32::total_cmp).1;
         let is_real =
             |excess: &Excess| excess.score >= DECISIVE_SCORE && excess.share >= PROBABLY_REAL * usual;
-        let mut is_ordinary = vec![false; self.span.len()];
-        positions.iter().for_each(|at| is_ordinary[at - self.span.start] = true);
-        found
-            .iter()
-            .filter(|(.., excess)| is_real(excess))
-            .for_each(|(at, ..)| is_ordinary[at - self.span.start] = false);
+        let mut is_ordinary = vec![false; span.len()];
+        positions.iter().for_each(|at| is_ordinary[at - span.start] = true);
+        for (at, ..) in found.iter().filter(|(.., excess)| is_real(excess)) {
+            is_ordinary[at - span.start] = false;
+        }
 
-        let seen = indels::seen(&self.reads, &self.sequence, &self.depths);
-        let mut gaps = [positions.iter().map(|&at| f64::from(self.depths.total(at))).sum(), 0.0, 0.0, 0.0];
-        for variant in seen
-            .range(self.span.clone())
-            .filter(|(at, _)| self.is_wanted(**at))
-            .flat_map(|(_, variants)| variants)
-        {
-            if !variant.indel.is_in_repeat() && !variant.excess.as_ref().is_some_and(is_real) {
-                let kind = if variant.indel.bases.len() > 1 {
-                    3
-                } else {
-                    1 + usize::from(variant.indel.is_insertion)
-                };
-                gaps[kind] += variant.gaps.len() as f64;
+        let mut gaps = [positions.iter().map(|&at| f64::from(depths.total(at))).sum(), 0.0, 0.0, 0.0];
+        let wanted = pileup.seen.iter().filter(|(at, _)| pileup.is_wanted(**at));
+        for Variant { indel, reads, excess, .. } in wanted.flat_map(|(_, variants)| variants) {
+            if !indel.is_in_repeat() && !excess.as_ref().is_some_and(is_real) {
+                let kind = if indel.bases.len() > 1 { 3 } else { 1 + usize::from(indel.is_insertion) };
+                gaps[kind] += *reads as f64;
             }
         }
 
-        let mut probes: Vec<Site> =
-            positions.iter().filter_map(|&at| self.base_probe(at, probing, mismatches, found)).collect();
-        self.count_bases(&mut probes, counters);
-        let repeats = positions.iter().filter_map(|&at| Some((at, self.repeat_probe(at, probing, &seen)?)));
-        probes.extend(self.count_indels(&repeats.collect(), counters).0);
-        Survey {
-            probes,
-            sightings: self.sightings(&is_ordinary, probing.seed),
-            gaps,
-            positions: positions.len(),
-        }
+        let repeats =
+            positions.iter().filter_map(|&at| Some((at, pileup.repeat_probe(at, probing)?))).collect();
+        Some(Self {
+            survey: Survey { gaps, positions: positions.len(), ..Survey::default() },
+            bases: positions.iter().filter_map(|&at| pileup.base_probe(at, probing, found)).collect(),
+            repeat_columns: pileup.indel_columns(&repeats),
+            repeats,
+            is_ordinary,
+            phases: vec![probing.seed; pileup.setup.pools.pools.len()],
+        })
     }
 
+    /// Counts the window's reads, or one slice of them.
+    pub fn count(&mut self, pileup: &Pileup<'_>, reads: &Reads<'_>, counters: &mut Counters) {
+        pileup.count_bases(reads, &mut self.bases, counters);
+        pileup.count_indels(reads, &self.repeats, &mut self.repeat_columns, counters);
+        add_up_equal(&mut self.survey.sightings);
+        self.add_sightings(pileup, reads);
+    }
+
+    pub fn finish(self) -> Survey {
+        let probes = self.bases.into_iter().chain(self.repeat_columns).map(Column::finish).collect();
+        Survey { probes, ..self.survey }
+    }
+
+    /// Every mismatch at an ordinary position, and one base of each read to stand for the rest.
+    fn add_sightings(&mut self, pileup: &Pileup<'_>, reads: &Reads<'_>) {
+        let window = pileup.span.start as u32..pileup.span.end as u32;
+        let sight = |index: u32, position: u32| {
+            self.is_ordinary.get(position.checked_sub(window.start)? as usize).filter(|is| **is)?;
+            let mate = reads.mate_in(index, &(position..position + 1));
+            let observe = |read| reads.base_at(read, position, pileup.setup.min_base_quality);
+            let own = observe(index)?;
+            let (seen, class) =
+                reads.fragment(index, mate, |read| if read == index { Some(own) } else { observe(read) })?;
+            let (pool, context) =
+                (reads.reads[index as usize].pool, pileup.sequence.context(position as usize));
+            // Mates that agree are each met once, and a read that its mate overruled is not counted.
+            let weight = if class.strand() == site::Strand::Both { 0.5 } else { 1.0 };
+            (seen.allele == own.allele)
+                .then_some((Sighting { pool, class, context, base: seen.allele }, weight))
+        };
+        let wrong = reads.mismatches.iter().filter_map(|mismatch| sight(mismatch.read, mismatch.position));
+        let sampled = reads.reads.iter().zip(0..).filter_map(|(read, index)| {
+            // Steps of the golden ratio spread a pool's picks evenly along its reads.
+            let phase = &mut self.phases[usize::from(read.pool)];
+            *phase = phase.wrapping_add(0x9e37_79b9_7f4a_7c15);
+            let span = read.span.start.max(window.start)..read.span.end.min(window.end);
+            let (sighting, weight) =
+                sight(index, span.start + (((*phase >> 32) * span.len() as u64) >> 32) as u32)?;
+            (sighting.base < dna::UNKNOWN)
+                .then_some((Sighting { base: sighting.context[1], ..sighting }, weight * span.len() as f64))
+        });
+        self.survey.sightings.extend(wrong.chain(sampled));
+    }
+}
+
+impl Pileup<'_> {
     /// The substitutions drawn at a position, of those that are not in the sample already. The
     /// nearer one came to passing the screen the more it tells, and so the likelier it is drawn.
     fn base_probe(
-        &self,
+        &mut self,
         position: usize,
         probing: Probing,
-        mismatches: &mut Mismatches,
         found: &[(usize, u8, Excess)],
-    ) -> Option<Site> {
+    ) -> Option<Column> {
         let (context, mut candidates) = (self.sequence.context(position), Vec::new());
         // At great depth nearly every allele stands out a little, and a probe costs much.
         let most_interest = (PROBE_BUDGET / self.depths.total(position) as f32).clamp(1.0, MOST_INTEREST);
         for (allele, luck) in
             [1, 2, 3].map(|change| context[2] ^ change).into_iter().zip(probing.luck(position))
         {
-            let excess = self.depths.excess(position, mismatches.sightings(position, allele), Shares::Any);
+            let excess =
+                self.depths.excess(position, self.mismatches.witnesses(position, allele), Shares::Any);
             let interest = excess.map_or(1.0, |excess| (excess.score + 1.0).exp().clamp(1.0, most_interest));
             let is_by_run = [[context[0], context[1]], [context[3], context[4]]].contains(&[allele; 2])
                 && self.sequence.run_beside_base(position, allele) >= LONG_REPEAT;
@@ -148,16 +192,11 @@ impl Pileup<'_> {
                 ));
             }
         }
-        (!candidates.is_empty()).then(|| self.site(position, context[2], candidates))
+        (!candidates.is_empty()).then(|| self.column(position, context[2], candidates))
     }
 
     /// The gain and the loss of one unit, if a repeat starts after a drawn position.
-    fn repeat_probe<'a>(
-        &self,
-        position: usize,
-        probing: Probing,
-        seen: &Loci<'a>,
-    ) -> Option<Vec<indels::Variant<'a>>> {
+    fn repeat_probe(&self, position: usize, probing: Probing) -> Option<Vec<Variant>> {
         let word = self.sequence.word(position + 1);
         let has_period = |&unit: &usize| (word ^ word << (4 * unit)).leading_zeros() >= 16;
         let unit = (1..=LONGEST_PROBED_UNIT).find(has_period)?;
@@ -170,10 +209,10 @@ impl Pileup<'_> {
             return None;
         }
         let enrichment = if run / unit >= LONG_REPEAT { ENRICHMENT.powi(3) } else { ENRICHMENT };
-        let has_gaps = seen.contains_key(&position);
+        let has_gaps = self.seen.contains_key(&position);
         let weight =
             probing.draw(probing.luck(position)[0], enrichment * if has_gaps { ENRICHMENT } else { 1.0 })?;
-        let mut variants = seen.get(&position).cloned().unwrap_or_default();
+        let mut variants = self.seen.get(&position).cloned().unwrap_or_default();
         variants.iter_mut().for_each(|variant| variant.reason = None);
         for is_insertion in [false, true] {
             let indel = Indel { is_insertion, bases: bases.clone(), unit, run };
@@ -181,41 +220,6 @@ impl Pileup<'_> {
                 indels::require(&mut variants, indel, Reason::Probe(weight));
             }
         }
-        Some(variants)
-    }
-
-    /// Every mismatch at an ordinary position, and one base of each read to stand for the rest.
-    fn sightings(&self, is_ordinary: &[bool], seed: u64) -> Vec<(Sighting, f32)> {
-        let sight = |index: u32, position: u32| {
-            is_ordinary
-                .get((position as usize).wrapping_sub(self.span.start))
-                .filter(|is_ordinary| **is_ordinary)?;
-            let context: [u8; 3] = self.sequence.context(position as usize);
-            let mate = self.reads.mate_in(index, &(position..position + 1));
-            let observe = |read| self.reads.base_at(read, position, context[1], self.setup.min_base_quality);
-            let own = observe(index)?;
-            let (seen, class) = self
-                .reads
-                .fragment(index, mate, |read| if read == index { Some(own) } else { observe(read) })?;
-            let sighting =
-                Sighting { pool: self.reads.reads[index as usize].pool, class, context, base: seen.allele };
-            // Mates that agree are each met once, and a read that its mate overruled is not counted.
-            (seen.allele == own.allele)
-                .then_some((sighting, if class.strand() == site::Strand::Both { 0.5 } else { 1.0 }))
-        };
-        let wrong =
-            self.reads.mismatches.iter().filter_map(|mismatch| sight(mismatch.read, mismatch.position));
-        let mut phases = vec![seed; self.setup.pools.pools.len()];
-        let sampled = self.reads.reads.iter().zip(0..).filter_map(|(read, index)| {
-            // Steps of the golden ratio spread a pool's picks evenly along its reads.
-            let phase = &mut phases[usize::from(read.pool)];
-            *phase = phase.wrapping_add(0x9e37_79b9_7f4a_7c15);
-            let span = read.span.start.max(self.span.start as u32)..read.span.end.min(self.span.end as u32);
-            let (sighting, weight) =
-                sight(index, span.start + (((*phase >> 32) * span.len() as u64) >> 32) as u32)?;
-            (sighting.base < dna::UNKNOWN)
-                .then_some((Sighting { base: sighting.context[1], ..sighting }, weight * span.len() as f32))
-        });
-        wrong.chain(sampled).collect()
+        variants.iter().any(|variant| variant.reason.is_some()).then_some(variants)
     }
 }

@@ -2,8 +2,9 @@
 
 use anyhow::{Result, bail};
 
-/// Judging waits for this many reads at this many places, or else for `MOST_READS`.
-const ENOUGH: (usize, usize) = (20_000, 100);
+/// Judging waits for this many reads at this many places, or else for `MOST_READS`. A circular
+/// genome starts with a stack of a read's length of places, which the rest must outweigh.
+const ENOUGH: (usize, usize) = (20_000, 1000);
 const MOST_READS: usize = 2_000_000;
 const FEWEST_READS: usize = 200;
 /// A stack is this many reads, and this share of those that start within `NEIGHBOURHOOD` bases.
@@ -64,5 +65,10 @@ mod tests {
     fn very_deep_shotgun_reads_are_not_stacks() {
         assert!(is_shotgun((0..3_000_000).map(|read| read / 10_000)));
         assert!(!is_shotgun((0..5_000).map(|read| read / 500 * 300)));
+    }
+
+    #[test]
+    fn reads_clipped_at_the_origin_of_a_deep_circular_genome_are_not_amplicons() {
+        assert!(is_shotgun((0..1_000_000_u64).map(|read| (read / 100).saturating_sub(280))));
     }
 }

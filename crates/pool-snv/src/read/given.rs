@@ -21,6 +21,12 @@ impl Given {
         let (mut alleles, mut left_out, mut expected) = (Vec::new(), 0, Vec::new());
         while reader.advance()? {
             let record = reader.record()?;
+            let is_plain = |letters: &&[u8]| letters.iter().all(|&letter| dna::code(letter) != dna::UNKNOWN);
+            let plain = || record.each_alternate().filter(is_plain).filter(|_| is_plain(&record.reference));
+            left_out += record.each_alternate().count() - plain().count();
+            if plain().next().is_none() {
+                continue;
+            }
             let name = String::from_utf8_lossy(record.contig);
             let (contig, sequence) =
                 header.find_contig(record.contig).zip(reference.find(&name)).ok_or_else(|| {
@@ -37,15 +43,9 @@ impl Given {
                 record.reference.iter().map(|&letter| dna::canonical(letter)).eq(expected.iter().copied()),
                 reader.error(format_args!("REF is not the reference's {}", text::excerpt(&expected)))
             );
-            let is_plain = |letters: &[u8]| letters.iter().all(|&letter| dna::code(letter) != dna::UNKNOWN);
-            for alternate in record.each_alternate() {
-                if !is_plain(alternate) || !is_plain(record.reference) {
-                    left_out += 1;
-                    continue;
-                }
-                for allele in Allele::primitives(record.position, record.reference, alternate, |at| {
-                    reference.base(sequence, at)
-                }) {
+            let base = |position| reference.base(sequence, position);
+            for alternate in plain() {
+                for allele in Allele::primitives(record.position, record.reference, alternate, base) {
                     match allele.position.checked_sub(usize::from(allele.is_indel())) {
                         Some(site) if allele.deleted.max(allele.inserted.len()) <= LONGEST_INDEL => {
                             alleles.push((contig, site, allele))

@@ -5,4 +5,7 @@ pub mod given;
 pub mod ploidy;
 pub mod pools;
 pub mod primers;
+pub mod selection;
+mod shelves;
+mod spill;
 pub mod windows;

@@ -7,7 +7,7 @@ use ngs_core::{
     io::Input,
     pool::Pool,
     reference::{Contig, example_names},
-    sheet::DEFAULT_PLOIDY,
+    sheet::{DEFAULT_PLOIDY, POOL, SAMPLE},
     table::Table,
 };
 
@@ -15,8 +15,6 @@ use crate::model::population::Copies;
 
 pub const HIGHEST_PLOIDY: u32 = 10_000;
 
-const POOL: &[&str] = &["pool", "poolid", "poolname"];
-const SAMPLE: &[&str] = &["sample", "sampleid", "samplename", "individual"];
 const CONTIG: &[&str] = &["contig", "chrom", "chromosome", "chr"];
 
 /// The distinct sets of ploidies, the first being that of most contigs.
@@ -72,9 +70,10 @@ impl Karyotypes {
         for &contig in listed.iter().flat_map(Members::values).flat_map(BTreeMap::keys).flatten() {
             if !karyotypes.exceptions.contains_key(&contig) {
                 let set = set_on(Some(contig))?;
-                let index =
-                    karyotypes.sets.iter().position(|known| *known == set).unwrap_or(karyotypes.sets.len());
-                karyotypes.sets.resize(karyotypes.sets.len().max(index + 1), set);
+                let index = karyotypes.sets.iter().position(|known| *known == set).unwrap_or_else(|| {
+                    karyotypes.sets.push(set);
+                    karyotypes.sets.len() - 1
+                });
                 karyotypes.exceptions.insert(contig, index);
             }
         }
@@ -84,6 +83,11 @@ impl Karyotypes {
     /// The index of the set that holds on a contig.
     pub fn of(&self, contig: usize) -> usize {
         self.exceptions.get(&contig).copied().unwrap_or(0)
+    }
+
+    /// The pools' copies of a contig.
+    pub fn on(&self, contig: usize) -> &[Copies] {
+        &self.sets[self.of(contig)]
     }
 }
 

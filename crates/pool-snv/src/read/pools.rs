@@ -1,10 +1,10 @@
 //! Which pool each read belongs to.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ngs_core::{
     align::{Reader, Record, TagValue},
-    pool::Pool,
-    sheet::file_label,
+    pool::{Pool, PoolList},
+    sheet::FileLabels,
     text,
 };
 use rustc_hash::FxHashMap;
@@ -25,54 +25,30 @@ enum Membership {
 impl Pools {
     /// Read groups that share `SM` are one pool. Reads without one are a pool named after the file.
     pub fn new(readers: &[Reader]) -> Result<Self> {
-        let mut all = Self { pools: Vec::new(), inputs: Vec::new() };
-        let mut named_after: FxHashMap<String, &str> = FxHashMap::default();
+        let (mut pools, mut labels, mut inputs) = (PoolList::default(), FileLabels::default(), Vec::new());
         for reader in readers {
-            let input = reader.name();
-            let declared = Pool::from_alignments(reader.header()).with_context(|| input.to_owned())?;
+            let (input, header) = (reader.name(), reader.header());
+            let declared = Pool::from_alignments(header).with_context(|| input.to_owned())?;
+            let declared: FxHashMap<_, _> = declared.iter().map(|pool| (pool.name.as_str(), pool)).collect();
             let mut index_of = |sample: Option<&str>| {
-                let pool = match declared.iter().find(|pool| Some(pool.name.as_str()) == sample) {
-                    Some(pool) => pool.clone(),
-                    None => {
-                        let name = file_label(input.as_ref());
-                        let first = *named_after.entry(name.clone()).or_insert(input);
-                        ensure!(
-                            first == input,
-                            "{input}: it and {first} would both be pool '{name}'; rename one"
-                        );
-                        Pool { name, ..Pool::default() }
-                    }
+                let pool = match sample.filter(|name| !name.is_empty()).and_then(|name| declared.get(name)) {
+                    Some(&pool) => pool.clone(),
+                    None => Pool { name: labels.of(input.as_ref())?, ..Pool::default() },
                 };
-                all.add(pool).with_context(|| input.to_owned())
+                let index = pools.add(pool).with_context(|| input.to_owned())?;
+                ensure!(index < MOST_POOLS, "{input}: there are more pools than the limit of {MOST_POOLS}");
+                Ok(index as u16)
             };
-            let groups = reader
-                .header()
-                .read_groups()
-                .into_iter()
-                .map(|group| Ok((group.id.into(), index_of(group.sample)?)));
+            let groups = header.read_groups().into_iter();
+            let groups = groups.map(|group| Ok((group.id.into(), index_of(group.sample)?)));
             let groups: FxHashMap<_, _> = groups.collect::<Result<_>>()?;
-            let membership = match groups.values().next() {
+            inputs.push(match groups.values().next() {
                 None => Membership::Whole(index_of(None)?),
                 Some(&pool) if groups.values().all(|&other| other == pool) => Membership::Whole(pool),
                 Some(_) => Membership::ByReadGroup { input: input.to_owned(), groups },
-            };
-            all.inputs.push(membership);
+            });
         }
-        Ok(all)
-    }
-
-    fn add(&mut self, pool: Pool) -> Result<u16> {
-        let Some(index) = self.pools.iter().position(|known| known.name == pool.name) else {
-            ensure!(self.pools.len() < MOST_POOLS, "there are more than {MOST_POOLS} pools");
-            self.pools.push(pool);
-            return Ok(self.pools.len() as u16 - 1);
-        };
-        match &mut self.pools[index] {
-            known if known.ploidy.is_none() => *known = pool,
-            known if pool.ploidy.is_none() || *known == pool => {}
-            _ => bail!("pool '{}' has another ploidy or other members in an earlier input", pool.name),
-        }
-        Ok(index as u16)
+        Ok(Self { pools: pools.into_pools(), inputs })
     }
 
     pub fn names(&self) -> Vec<String> {

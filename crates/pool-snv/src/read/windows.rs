@@ -3,48 +3,50 @@
 //! A window holds every read within [`CONTEXT`] of it, and a site depends on no read further away.
 //! Calls are therefore the same wherever the cuts fall, which is what lets regions be scattered.
 
-use std::{collections::VecDeque, fmt, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use anyhow::Result;
 use ngs_core::{
-    align::{Batch, Merge, Record, flags},
+    align::{Merge, Record, flags},
     pipeline::Weigh,
     reference::{Contig, Reference},
-    region::Targets,
 };
-use serde::Serialize;
 
-use super::amplicons::AmpliconCheck;
+use super::{
+    amplicons::AmpliconCheck,
+    selection::{ReadCounts, Selection},
+    shelves::{Entry, Held, LARGEST_GAP, Shelf, Shelver},
+    spill::{self, BUCKETS},
+};
 use crate::pileup::CONTEXT;
 
-/// Sizes count a read as its bases plus this, so that cuts do not depend on names, tags or format.
-const READ_OVERHEAD: usize = 50;
-const SHELF_SIZE: usize = 1 << 17;
 /// A window is cut at either of these sizes and lengths: the shorter, the more its context costs.
-const CUTS: [(usize, usize); 2] = [(2 << 20, 2000), (96 << 20, 200)];
-/// Reads further apart than this go to different windows.
-const LARGEST_GAP: usize = 500;
+const CUTS: [(usize, usize); 2] = [(2 << 20, 2000), (24 << 20, 500)];
+/// The same once its reads are spilled, when only the temporary files need bounding.
+const DEEP_CUTS: [(usize, usize); 2] = [CUTS[0], (400 << 20, 200)];
 /// Bounds a window's tables, which have a cell for each position and pool.
 const MOST_CELLS: usize = 1 << 19;
 const LENGTHS: Range<usize> = 500..1 << 15;
 
-/// Where a record lies in its shelf and on its contig.
-#[derive(Clone, Copy)]
-struct Entry {
-    offset: usize,
-    start: u32,
-    end: u32,
-    input: u32,
+/// What bounds the memory of a window. Sizes are about the bases of reads.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// The most positions.
+    pub length: usize,
+    /// Reads beyond this size wait in a temporary file.
+    pub held: usize,
+    /// They are then counted in slices of this size.
+    pub slice: usize,
 }
 
-/// A run of neighbouring reads, shared by the windows that need any of them.
-#[derive(Default)]
-struct Shelf {
-    contig: usize,
-    span: Range<usize>,
-    size: usize,
-    records: Batch,
-    entries: Vec<Entry>,
+impl Bounds {
+    pub fn for_pools(pools: usize) -> Self {
+        Self {
+            length: (MOST_CELLS / pools).clamp(LENGTHS.start, LENGTHS.end),
+            held: 40 << 20,
+            slice: 4 << 20,
+        }
+    }
 }
 
 /// Positions to call, and the reads around them.
@@ -54,56 +56,59 @@ pub struct Window {
     /// About the bases that it brings beyond those of the window before.
     pub size: usize,
     shelves: Vec<Arc<Shelf>>,
+    slice_size: usize,
 }
 
 impl Window {
-    /// The reads within [`CONTEXT`] of the window in order of start, each with its input and span.
+    /// Whether some of its reads are in a file, so that only [`Self::slices`] has them all.
+    pub fn is_deep(&self) -> bool {
+        self.shelves.iter().any(|shelf| shelf.is_spilled())
+    }
+
+    /// The reads within [`CONTEXT`] of a window that is not deep, in order of start, each with its
+    /// input and span.
     pub fn reads(&self) -> impl Iterator<Item = (usize, Range<u32>, Record<'_>)> {
         let is_near = |entry: &&Entry| {
             entry.end as usize + CONTEXT > self.span.start && (entry.start as usize) < self.span.end + CONTEXT
         };
         self.shelves.iter().flat_map(move |shelf| {
-            let record = |entry: &Entry| shelf.records.at(entry.offset).expect("an entry is a record");
-            shelf
-                .entries
-                .iter()
-                .filter(is_near)
-                .map(move |entry| (entry.input as usize, entry.start..entry.end, record(entry)))
+            let near = shelf.held.entries.iter().filter(is_near);
+            near.map(|entry| (entry.input as usize, entry.start..entry.end, shelf.held.record(entry)))
         })
     }
 
     /// An upper bound on the number of [`Self::reads`].
     pub fn most_reads(&self) -> usize {
-        self.shelves.iter().map(|shelf| shelf.entries.len()).sum()
+        self.shelves.iter().map(|shelf| shelf.held.entries.len()).sum()
+    }
+
+    /// Windows of the same positions that are not deep, and share out this one's fragments.
+    pub fn slices(&self) -> impl Iterator<Item = Result<Self>> {
+        let size: usize = self.shelves.iter().map(|shelf| shelf.size).sum();
+        let count = size.div_ceil(self.slice_size).clamp(1, BUCKETS);
+        let buckets: Vec<_> = self.shelves.iter().map(|shelf| spill::buckets(&shelf.held)).collect();
+        (0..count).map(move |slice| {
+            let (wanted, mut held) =
+                (slice * BUCKETS / count..(slice + 1) * BUCKETS / count, Held::default());
+            for (shelf, buckets) in self.shelves.iter().zip(&buckets) {
+                shelf.spilled.iter().try_for_each(|spilled| spilled.read(wanted.clone(), &mut held))?;
+                for (entry, &bucket) in shelf.held.entries.iter().zip(buckets) {
+                    if wanted.contains(&bucket.into()) {
+                        held.push(entry.input, entry.start..entry.end, shelf.held.record(entry));
+                    }
+                }
+            }
+            held.entries.sort_by_key(|entry| entry.start);
+            Ok(Self { span: self.span.clone(), shelves: vec![Arc::new(held.into())], ..*self })
+        })
     }
 }
 
 impl Weigh for Window {
+    /// Spilled reads count too, which bounds the temporary files.
     fn bytes(&self) -> usize {
-        self.shelves.iter().map(|shelf| shelf.records.bytes()).sum()
+        self.shelves.iter().map(|shelf| shelf.held.bytes().max(shelf.size)).sum()
     }
-}
-
-/// What became of the records of the input.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct ReadCounts {
-    pub used: usize,
-    pub unmapped: usize,
-    pub secondary_or_supplementary: usize,
-    pub failed: usize,
-    pub duplicate: usize,
-    pub low_mapq: usize,
-    pub without_bases: usize,
-}
-
-/// Which reads and positions are wanted.
-pub struct Selection {
-    pub min_mapq: u8,
-    /// Amplicons look like duplicates of each other, and need no check that they are amplicons.
-    pub is_amplicons: bool,
-    pub targets: Option<Arc<Targets>>,
-    /// Positions that need a window even where no read covers them.
-    pub required: Targets,
 }
 
 /// The windows of a run, in order.
@@ -112,7 +117,7 @@ pub struct Windows {
     shelver: Shelver,
     selection: Selection,
     contigs: Vec<Contig>,
-    longest: usize,
+    bounds: Bounds,
     /// The first contig and position not yet handed out.
     cursor: (usize, usize),
     /// Every read that a position before this needs is on a finished shelf.
@@ -124,105 +129,15 @@ pub struct Windows {
     pub counts: ReadCounts,
 }
 
-#[derive(Default)]
-struct Shelver {
-    open: Shelf,
-    finished: VecDeque<Arc<Shelf>>,
-}
-
-impl Shelver {
-    /// Whether a read at `start` belongs on a new shelf. Reads with one start stay together, so
-    /// that their order does not move a cut.
-    fn is_full(&self, contig: usize, start: usize) -> bool {
-        self.open.entries.last().is_some_and(|last| {
-            contig != self.open.contig
-                || start > self.open.span.end + LARGEST_GAP
-                || (start > last.start as usize
-                    && (self.open.size >= SHELF_SIZE || start > self.open.span.start + LENGTHS.end))
-        })
-    }
-
-    fn finish(&mut self) {
-        let room = |used: usize| used.min(4 * SHELF_SIZE) * 9 / 8;
-        let (records, entries) = (
-            Batch::with_capacity(room(self.open.records.bytes())),
-            Vec::with_capacity(room(self.open.entries.len())),
-        );
-        let full = std::mem::replace(&mut self.open, Shelf { records, entries, ..Shelf::default() });
-        self.finished.extend((!full.entries.is_empty()).then(|| Arc::new(full)));
-    }
-
-    fn push(&mut self, input: usize, contig: usize, span: Range<usize>, record: Record<'_>) {
-        let shelf = &mut self.open;
-        if shelf.entries.is_empty() {
-            (shelf.contig, shelf.span) = (contig, span.clone());
-        }
-        let end = span.end.min(u32::MAX as usize / 2 + LENGTHS.end);
-        shelf.span.end = shelf.span.end.max(end);
-        shelf.size += record.base_count() + READ_OVERHEAD;
-        shelf.entries.push(Entry {
-            offset: shelf.records.bytes(),
-            start: span.start as u32,
-            end: end as u32,
-            input: input as u32,
-        });
-        shelf.records.push(record);
-    }
-}
-
-impl fmt::Display for ReadCounts {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "used {} of {} reads", self.used, self.used + self.dropped())?;
-        let mut reasons = self.reasons().into_iter().filter(|(count, _)| *count > 0);
-        reasons.try_for_each(|(count, reason)| write!(formatter, ", {count} {reason}"))
-    }
-}
-
-impl ReadCounts {
-    fn reasons(&self) -> [(usize, &'static str); 6] {
-        [
-            (self.unmapped, "unmapped"),
-            (self.secondary_or_supplementary, "not primary"),
-            (self.failed, "failed"),
-            (self.duplicate, "duplicates"),
-            (self.low_mapq, "of low MAPQ"),
-            (self.without_bases, "without bases"),
-        ]
-    }
-
-    pub fn dropped(&self) -> usize {
-        self.reasons().iter().map(|(count, _)| count).sum()
-    }
-
-    /// Counts a record; true if it is to be used.
-    #[inline]
-    fn admit(&mut self, record: Record<'_>, selection: &Selection) -> bool {
-        let count = match record {
-            _ if !record.is_mapped() => &mut self.unmapped,
-            _ if !record.is_primary() => &mut self.secondary_or_supplementary,
-            _ if record.has(flags::FAILED) => &mut self.failed,
-            _ if record.has(flags::DUPLICATE) && !selection.is_amplicons => &mut self.duplicate,
-            _ if record.mapq() < selection.min_mapq => &mut self.low_mapq,
-            _ if record.base_count() == 0 || record.cigar().len() == 0 => &mut self.without_bases,
-            _ => {
-                self.used += 1;
-                return true;
-            }
-        };
-        *count += 1;
-        false
-    }
-}
-
 impl Windows {
-    pub fn new(merge: Merge, reference: Arc<Reference>, selection: Selection, pools: usize) -> Self {
+    pub fn new(merge: Merge, reference: Arc<Reference>, selection: Selection, bounds: Bounds) -> Self {
         Self {
             contigs: merge.reader(0).header().contigs().to_vec(),
             merge,
-            shelver: Shelver::default(),
+            shelver: Shelver::new(bounds.held),
             amplicon_check: (!selection.is_amplicons).then(AmpliconCheck::default),
             selection,
-            longest: (MOST_CELLS / pools).clamp(LENGTHS.start, LENGTHS.end),
+            bounds,
             cursor: (0, 0),
             complete: (0, 0),
             last_shelf: None,
@@ -243,17 +158,17 @@ impl Windows {
             {
                 is_finished = self.shelver.is_full(contig, span.start);
                 if is_finished {
-                    self.shelver.finish();
+                    self.shelver.finish()?;
                     self.complete = (contig, span.start.saturating_sub(CONTEXT));
                 }
-                self.shelver.push(input, contig, span, record);
+                self.shelver.push(input, contig, span, record)?;
             }
             if can_judge {
                 self.check_for_amplicons()?;
             }
         }
         if !is_finished {
-            self.shelver.finish();
+            self.shelver.finish()?;
             self.complete = (self.contigs.len(), 0);
             self.check_for_amplicons()?;
         }
@@ -267,12 +182,8 @@ impl Windows {
     /// The next stretch of the cursor's contig that has reads or is required, as far as is known.
     fn next_stretch(&self) -> Option<Range<usize>> {
         let (contig, from) = self.cursor;
-        let mut shelves = self
-            .shelver
-            .finished
-            .iter()
-            .take_while(|shelf| shelf.contig == contig)
-            .filter(|shelf| shelf.span.end > from);
+        let on_contig = self.shelver.finished.iter().take_while(|shelf| shelf.contig == contig);
+        let mut shelves = on_contig.filter(|shelf| shelf.span.end > from);
         let covered = shelves.next().map(|first| {
             let end = shelves.fold(first.span.end, |end, shelf| {
                 if shelf.span.start <= end + LARGEST_GAP { end.max(shelf.span.end) } else { end }
@@ -291,18 +202,19 @@ impl Windows {
     fn cut(&mut self) -> Option<Window> {
         while self.cursor < self.complete {
             let (contig, from) = self.cursor;
-            self.shelver.finished.retain(|shelf| (shelf.contig, shelf.span.end + CONTEXT) > (contig, from));
+            self.shelver.retain(|shelf| (shelf.contig, shelf.span.end + CONTEXT) > (contig, from));
             let limit = if contig < self.complete.0 { usize::MAX } else { self.complete.1 };
             let Some(stretch) = self.next_stretch() else {
                 self.cursor = if contig < self.complete.0 { (contig + 1, 0) } else { return None };
                 continue;
             };
-            let span = stretch.start..stretch.end.min(stretch.start + self.longest).min(limit);
+            let span = stretch.start..stretch.end.min(stretch.start + self.bounds.length).min(limit);
             let on_contig = self.shelver.finished.iter().take_while(|shelf| shelf.contig == contig);
             let near = on_contig.filter(|shelf| shelf.span.start < span.end + CONTEXT);
             let new = near.clone().filter(|shelf| Some((contig, shelf.span.start)) > self.last_shelf);
             let size = new.map(|shelf| shelf.size).sum();
-            if span.end == limit && !CUTS.iter().any(|&(least, length)| size >= least && span.len() >= length)
+            let cuts = if near.clone().any(|shelf| shelf.is_spilled()) { DEEP_CUTS } else { CUTS };
+            if span.end == limit && !cuts.iter().any(|&(least, length)| size >= least && span.len() >= length)
             {
                 return None;
             }
@@ -311,7 +223,7 @@ impl Windows {
                 self.last_shelf.max(near.clone().last().map(|shelf| (contig, shelf.span.start)));
             if self.selection.targets.as_ref().is_none_or(|targets| targets.overlaps(contig, span.clone())) {
                 let shelves = near.cloned().collect();
-                return Some(Window { contig, span, size, shelves });
+                return Some(Window { contig, span, size, shelves, slice_size: self.bounds.slice });
             }
         }
         None

@@ -64,7 +64,7 @@ pub fn push_record(line: &mut Vec<u8>, contig: &str, call: &Call<'_>, ploidies: 
         None => line.extend(b"\tPASS"),
     }
 
-    let has_counts = ploidies.iter().any(Option::is_some);
+    let (has_counts, are_all_known) = (ploidies.iter().any(Option::is_some), !ploidies.contains(&None));
     let (mut columns, mut alleles, mut total_depth) = (Vec::new(), Vec::new(), 0);
     let (mut sums, mut total_weight) = (vec![0.0; call.0.len()], 0.0);
     for (pool, genotype) in call.genotypes(ploidies).iter().enumerate() {
@@ -101,7 +101,7 @@ pub fn push_record(line: &mut Vec<u8>, contig: &str, call: &Call<'_>, ploidies: 
             push_list(&mut columns, b':', qualities, or_missing(push_integer));
         }
         if estimates.iter().any(Option::is_some) {
-            let weight = ploidies[pool].filter(|_| !ploidies.contains(&None)).map_or(1.0, f64::from);
+            let weight = ploidies[pool].filter(|_| are_all_known).map_or(1.0, f64::from);
             sums.iter_mut()
                 .zip(estimates)
                 .for_each(|(sum, estimate)| *sum += weight * estimate.map_or(0.0, |it| it.frequency));

@@ -180,7 +180,7 @@ fn given_alleles_are_reported_even_without_reads() {
         format!("{contig}\t{}\t.\t{from}\t{to}\t.\t.\t.\n", at + 1)
     };
     let header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n";
-    let unaligned = format!("c\t{}\t.\tA\tAA\t.\t.\t.\n", RUN + 5);
+    let unaligned = format!("c\t{}\t.\tA\tAA\t.\t.\t.\nc\t9\t.\tN\t<DEL>\t.\t.\t.\n", RUN + 5);
     world.write(
         "sites.vcf",
         &[header.to_owned(), snv("x", 70, 1), snv("c", 500, 1), snv("c", 4000, 1), unaligned].concat(),

@@ -18,7 +18,7 @@ fn bad_alignments_leave_no_output() {
     world.fails(
         "mkdir a; grep -v ^@RG in.sam | tee a/p.sam > p.sam; call a/p.sam p.sam",
         1,
-        "both be pool 'p'",
+        "both be named 'p'",
     );
     assert!(!world.lines("ls -A").concat().contains("out.vcf"));
 }
@@ -57,6 +57,20 @@ fn options_must_fit_each_other() {
         "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\nc\t3001\t.\tG\tT\t.\t.\t.\n",
     );
     world.fails("call --sites sites.vcf in.sam", 1, "REF is not the reference's A");
+}
+
+#[test]
+fn input_past_a_limit_is_refused_in_little_memory() {
+    let mut world = world();
+    let groups = r#"(grep ^@SQ in.sam; seq 200000 | awk '{ print "@RG\tID:" $1 "\tSM:" $1 }')"#;
+    for (script, code, cause) in [
+        (&*format!("{groups} | call -t 1"), 1, "more pools than the limit of 10000"),
+        (r"sed '/^@RG/s/$/\tpl:4000000000/' in.sam > big.sam; call -t 1 big.sam", 1, "the limit is 10000"),
+        ("echo 'pool,ploidy\np0,10001' | call -t 1 --sheet /dev/stdin in.sam", 1, "from 1 to 10000"),
+    ] {
+        world.fails(&format!("ulimit -v 500000; {script}"), code, cause);
+    }
+    assert!(world.lines("ulimit -v 500000; call -t 1 --ploidy 10000 in.sam").is_empty());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use crate::world::{LENGTH, World, at, cohort, passing};
+use crate::world::{Draw, Edit, LENGTH, RUN, Record, World, at, cohort, passing, when};
 
 #[test]
 fn threads_a_pipe_and_a_stored_model_change_nothing() {
@@ -106,6 +106,32 @@ fn config() -> ProptestConfig {
 
 proptest! {
     #![proptest_config(config())]
+
+    #[test]
+    fn any_order_of_files_and_any_threads_give_the_same_calls(
+        order in Just(vec![0, 1, 2]).prop_shuffle(), threads in 1..5,
+        shares in [0.0..0.5, 0.0..0.5, 0.0..0.5],
+    ) {
+        let mut world = World::new(3);
+        world.cover("c", 2000..4000, 60, |&Draw { pool, luck, .. }| {
+            when([
+                (luck < shares[pool], Edit::Base(2500, 1)),
+                (luck < shares[pool] / 4.0, Edit::Base(2700, 2)),
+                (luck > 1.0 - shares[pool], Edit::Delete(RUN + 3, 1)),
+            ])
+        });
+        let expected = world.calls("--ploidy 8 -t 1");
+        let files: String = order.iter().map(|pool| format!(" {pool}.sam")).collect();
+        let lines = world.lines(&format!(
+            "for pool in 0 1 2; do grep -e ^@SQ -e :p$pool in.sam > $pool.sam; done
+             call --ploidy 8 -t {threads} {files}"
+        ));
+        let reordered = expected.iter().map(|Record(columns)| {
+            let pools = order.iter().map(|pool| &columns[9 + pool]);
+            columns[..9].iter().chain(pools).cloned().collect::<Vec<_>>().join("\t")
+        });
+        prop_assert_eq!(lines, Vec::from_iter(reordered));
+    }
 
     /// Reads of any shape, at the ends of a contig too, are the same to a region as to the whole.
     #[test]

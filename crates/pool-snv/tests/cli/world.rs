@@ -3,6 +3,7 @@
 use std::{
     fs,
     ops::Range,
+    path::PathBuf,
     process::{Command, Output},
 };
 
@@ -63,7 +64,7 @@ impl World {
     }
 
     pub fn write(&self, name: &str, text: &str) {
-        fs::write(self.folder.path().join(name), text).unwrap();
+        fs::write(self.path(name), text).unwrap();
     }
 
     /// The CIGAR and bases of a read of `span`, with errors. A gap needs ten bases on each side.
@@ -107,6 +108,19 @@ impl World {
             start,
             format!("{name}\t{flags}\t{contig}\t{}\t{rest}\tRG:Z:p{pool}\n", start + 1),
         ));
+    }
+
+    /// Passes the columns of each record through `change`.
+    pub fn respell(&mut self, change: impl Fn(&mut [String])) {
+        for (.., line) in &mut self.records {
+            let mut columns: Vec<_> = line.split('\t').map(str::to_owned).collect();
+            change(&mut columns);
+            *line = columns.join("\t");
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     pub fn add_read(
