@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Bench, Yardstick, measure};
+use super::{Bench, Yardstick, measure_once};
 use crate::shell::Shell;
 
 /// Thins each sample, merges each pool, and gives it one read group. `$1` is how the steps between
@@ -26,29 +26,28 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     let large = shell.in_folder("large")?;
     large.once(
         r#"ceu=$DATA/pools/ceu; cp $ceu/samples.csv .; mkdir -p bam
-           for copy in $(seq 10); do echo ">c$copy"; tail -n +2 $ceu/ref.fa; done > ref.fa; samtools faidx ref.fa
+           for copy in $(seq 4); do echo ">c$copy"; tail -n +2 $ceu/ref.fa; done > ref.fa
+           samtools faidx ref.fa
            for bam in $ceu/bam/*.bam; do
                (samtools view -H $bam | grep ^@RG
-                for copy in $(seq 10); do
-                    samtools view $bam | awk -v OFS='\t' -v copy=$copy '{ $1 = $1 copy; $3 = "c" copy; print }'
+                for copy in $(seq 4); do
+                    samtools view $bam |
+                        awk -v OFS='\t' -v copy=$copy '{ $1 = $1 copy; $3 = "c" copy; print }'
                 done) | samtools view -b -t ref.fa.fai -o bam/${bam##*/}
            done"#,
     )?;
     let seed = bench.seed;
-    for (size, shell) in [("ceu", &small), ("ceu x 10", &large)] {
-        let recipe =
-            |between, result| measure(shell, &format!("{RECIPE}; seed={seed} recipe '{between}' '{result}'"));
+    for (size, shell) in [("ceu", &small), ("ceu x 4", &large)] {
+        let recipe = |between, result| {
+            measure_once(shell, &format!("{RECIPE}; seed={seed} recipe '{between}' '{result}'"))
+        };
         let ours = format!("pool-merge --fraction 0.5 --seed {seed} --split pools samples.csv");
         let peer = Yardstick::cpu("samtools recipe", recipe("-O bam", "-O bam")?).target(0.5);
         let one = bench.time(shell, &format!("pool-merge, {size}"), &format!("{ours} -t 1"), &peer)?;
-        let lean = Yardstick::cpu("samtools recipe, -u between steps", recipe("-u", "-O bam")?);
+        let lean = Yardstick::cpu("samtools recipe, -u between steps", recipe("-u", "-O bam")?).target(0.5);
         bench.add(&format!("pool-merge, {size}"), one, &lean);
-        bench.time(
-            shell,
-            &format!("pool-merge -t 2, {size}"),
-            &format!("{ours} -t 2"),
-            &Yardstick::wall("-t 1", one),
-        )?;
+        let one = Yardstick::wall("-t 1", one);
+        bench.time(shell, &format!("pool-merge -t 2, {size}"), &format!("{ours} -t 2"), &one)?;
         let peer = Yardstick::cpu("samtools recipe, all -u", recipe("-u", "-u")?).target(0.5);
         bench.time(shell, &format!("pool-merge -u, {size}"), &format!("{ours} -t 1 -u"), &peer)?;
     }
@@ -57,22 +56,20 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
         "pool-merge --fraction 0.5 samples.csv -o all.bam; samtools view -h all.bam > all.sam
          samtools view -C -T ref.fa -o all.cram all.bam",
     )?;
-    for (from, to, ours, theirs) in [
-        ("bam", "bam", "-u", "-u"),
-        ("sam", "bam", "-u", "-u"),
-        ("cram", "bam", "-u", "-u"),
-        ("bam", "sam", "-O sam", "-h"),
+    for (ours, theirs) in [
+        ("-u all.bam", "-u all.bam"),
+        ("-u all.sam", "-u all.sam"),
+        ("-u all.cram", "-u all.cram"),
+        ("-u < <(cat all.bam)", "-u < <(cat all.bam)"),
+        ("-O sam all.bam", "-h all.bam"),
+        ("-u --depth 10 all.bam", "-u -s 0.5 all.bam"),
     ] {
         let peer = Yardstick::cpu(
             "samtools view",
-            measure(&large, &format!("samtools view {theirs} -T ref.fa all.{from}"))?,
+            measure_once(&large, &format!("samtools view -T ref.fa {theirs}"))?,
         );
-        bench.time(
-            &large,
-            &format!("pool-merge, {from} to {to}"),
-            &format!("pool-merge -t 1 {ours} -r ref.fa all.{from}"),
-            &peer,
-        )?;
+        let usage = measure_once(&large, &format!("pool-merge -t 1 -r ref.fa {ours}"))?;
+        bench.add(&format!("pool-merge {ours}"), usage, &peer);
     }
     Ok(())
 }

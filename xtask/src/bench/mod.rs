@@ -25,6 +25,7 @@ const AREAS: &[(&str, Area)] = &[
     ("mapq-index", mapq::time_whole_genome),
     ("pools", pools::time),
     ("evaluation", evaluation::time),
+    ("evaluation-full", evaluation::time_whole_genome),
 ];
 
 /// What a command's cost is set against: a peer, the floor of just decoding the input, or itself

@@ -32,8 +32,8 @@ fn single_samples(shell: &Shell, checks: &mut Checks) -> Result<()> {
         for query in ["query", "query-perturbed"] {
             let ours = shell.run(&format!(
                 "d=$DATA/vcf/{set}
-                 vcf-eval -r $d/ref.fa.gz --truth $d/truth.vcf.gz --confident $d/{bed} --annotated labels.bcf \
-                     $d/{query}.vcf.gz > /dev/null
+                 vcf-eval -r $d/ref.fa.gz --truth $d/truth.vcf.gz --confident $d/{bed} \
+                     --annotated labels.bcf $d/{query}.vcf.gz > /dev/null
                  bcftools query -f '%SIDE %POS %REF %ALT %LABEL\\n' labels.bcf | sort | md5sum"
             ))?;
             let theirs = shell.run(&format!(
@@ -121,13 +121,17 @@ fn files_with_themselves(shell: &Shell, checks: &mut Checks) -> Result<()> {
     for file in shell.run("cd $DATA/vcf/callers; ls *.vcf")?.lines() {
         let errors = shell.run(&format!(
             r#"f=$DATA/vcf/callers/{file}
-               awk '!/^#/ && $2 > last[$1] {{ last[$1] = $2 }} END {{ for (c in last) print c, last[c] + 1000 }}' $f |
-                   while read -r contig length; do echo ">$contig"; head -c $length /dev/zero | tr '\0' N; echo; done > n.fa
+               awk '!/^#/ && $2 > last[$1] {{ last[$1] = $2 }}
+                    END {{ for (c in last) print c, last[c] + 1000 }}' $f |
+                   while read -r contig length; do
+                       echo ">$contig"; head -c $length /dev/zero | tr '\0' N; echo
+                   done > n.fa
                vcf-eval -r n.fa --truth $f $f | awk 'NR > 1 {{ wrong += $4 + $6 }} END {{ print wrong }}'"#
         ))?;
         checks.at_most(&format!("errors of {file} against itself"), errors.trim().parse()?, 0.0);
         let variants = shell.run(&format!(
-            r#"bcftools view -H -f PASS,. $DATA/vcf/callers/{file} | awk '$10 !~ /^(0|\.)([\/|](0|\.))*(:|$)/ && $5 ~ /^[ACGT]/' | wc -l"#
+            r#"bcftools view -H -f PASS,. $DATA/vcf/callers/{file} |
+               awk '$10 !~ /^(0|\.)([\/|](0|\.))*(:|$)/ && $5 ~ /^[ACGT]/' | wc -l"#
         ))?;
         let matched = shell
             .json(&format!("f=$DATA/vcf/callers/{file}; vcf-eval --format json -r n.fa --truth $f $f"))?;

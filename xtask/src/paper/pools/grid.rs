@@ -53,7 +53,10 @@ impl Grid<'_> {
             for fraction in FRACTIONS {
                 note!("{size} samples a pool, {}% of the reads", 100.0 * fraction);
                 let seed = self.seed;
-                self.shell.run(&format!(r#"pool-merge -l 1 -r "$REF" --pool-size {size} --fraction {fraction} --seed {seed} --split . "$SHEET""#))?;
+                self.shell.run(&format!(
+                    r#"pool-merge -l 1 -r "$REF" --pool-size {size} --fraction {fraction} --seed {seed} \
+                           --split . "$SHEET""#
+                ))?;
                 if self.indexes {
                     self.shell.run(&format!(
                         "for pool in $(seq {}); do samtools index pool$pool.bam; done",
@@ -117,7 +120,8 @@ impl Grid<'_> {
             String::from_iter(std::iter::once("sample,pool\n".to_owned()).chain(rows)),
         )?;
         cell.results.push(self.shell.json(&format!(
-            r#"vcf-eval --format json -r "$REF" --truth "$TRUTH" --confident "$BED" --sheet block.csv --sweep sweep.tsv {named_files}"#
+            r#"vcf-eval --format json -r "$REF" --truth "$TRUTH" --confident "$BED" \
+                   --sheet block.csv --sweep sweep.tsv {named_files}"#
         ))?);
         if cell.sweep.is_empty() {
             cell.sweep = fs::read_to_string(self.shell.path("sweep.tsv"))?;

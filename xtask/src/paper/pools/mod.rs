@@ -37,7 +37,8 @@ pub struct Options {
     caller: Vec<String>,
 
     /// The published methods to run beside the default
-    #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 0..=1, default_values = METHODS, value_parser = METHODS)]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 0..=1)]
+    #[arg(default_values = METHODS, value_parser = METHODS)]
     methods: Vec<String>,
 
     /// Seed of the thinning

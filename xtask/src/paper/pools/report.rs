@@ -41,9 +41,9 @@ fn spell(measures: [f64; 4]) -> String {
 pub fn write(folder: &Path, name: &str, cohort: &str, callers: &[Caller], cells: &[Cell]) -> Result<()> {
     let mut page = Page::new(folder, name, &format!("The pooled-calling study: {cohort}"))?;
     page.text(
-        "Written by `cargo xtask paper pools`. Figures are for SNVs, in percent: sensitivity / false share of calls / \
-         **balanced accuracy** / singleton sensitivity. `default` and the published methods are `pool-snv`'s, at their \
-         default settings. NA marks a caller that failed or called nothing.",
+        "Written by `cargo xtask paper pools`. Figures are for SNVs, in percent: sensitivity / false share \
+         of calls / **balanced accuracy** / singleton sensitivity. `default` and the published methods are \
+         `pool-snv`'s, at their default settings. NA marks a caller that failed or called nothing.",
     );
     let joint = |size, fraction| {
         cells.iter().find(|cell| (cell.size, cell.fraction, cell.group) == (size, fraction, cell.block))
@@ -100,11 +100,18 @@ pub fn write(folder: &Path, name: &str, cohort: &str, callers: &[Caller], cells:
         page.figure(&title, &cutoff_chart(&title, cell, callers))?;
     }
 
-    page.text(&format!("## Table 2: pools called together\n\n{} samples a pool, half the reads. Calls of smaller groups are joined before scoring.", sizes[0]));
+    page.text(&format!(
+        "## Table 2: pools called together\n\n{} samples a pool, half the reads. Calls of smaller \
+         groups are joined before scoring.",
+        sizes[0]
+    ));
     let groups = cells.iter().filter(|cell| (cell.size, cell.fraction) == (sizes[0], USUAL_FRACTION));
     by_caller(&mut page, &Vec::from_iter(groups.map(|cell| (cell.group.to_string(), cell))), &accuracy);
 
-    page.text("## Table 3: time and memory\n\nCPU seconds and peak MB for one group at half the reads, by samples a pool.");
+    page.text(
+        "## Table 3: time and memory\n\nCPU seconds and peak MB for one group at half the reads, \
+         by samples a pool.",
+    );
     by_caller(&mut page, &pool_sizes, &|cell, caller| {
         cell.usage[caller]
             .map_or("NA".to_owned(), |usage| format!("{:.2} / {:.0}", usage.cpu, usage.megabytes))

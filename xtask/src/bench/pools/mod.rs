@@ -1,0 +1,139 @@
+//! `pool-snv` beside other callers, and beside `samtools mpileup -B`, which only piles reads up.
+
+mod shapes;
+
+use anyhow::Result;
+
+use super::{Bench, Yardstick, measure, measure_once};
+use crate::shell::Shell;
+
+/// Writes ref.fa, all.bam and a BAM a pool, with `$1` copies of the contig of the cohort in `$2`.
+/// Further arguments go to pool-merge.
+const TILE: &str = r#"tile() {
+    for copy in $(seq $1); do echo ">c$copy"; tail -n +2 $2/ref.fa; done > ref.fa; samtools faidx ref.fa
+    pool-merge -O sam ${@:3} $2/samples.csv > one.sam
+    (awk '{ print "@SQ\tSN:" $1 "\tLN:" $2 }' ref.fa.fai; grep ^@RG one.sam
+     for copy in $(seq $1); do grep -v ^@ one.sam | sed "s/\t$(cut -f 1 $2/ref.fa.fai)\t/\tc$copy\t/"; done) |
+        samtools view -1 -o all.bam
+    samtools split --output-fmt bam,level=1 -f '%!.bam' all.bam; rm one.sam
+}"#;
+const MPILEUP: &str = "samtools mpileup -B -d 10000000 -f ref.fa";
+const FLOOR: &str = "samtools view -c";
+const METHODS: [&str; 6] = ["joint", "crisp", "snver", "lofreq", "varscan", "gatk-ug"];
+/// Each caller's name, its program, the method that follows it, and how it calls four pools of 16.
+const CALLERS: [(&str, &str, Option<&str>, &str); 3] = [
+    (
+        "freebayes",
+        "freebayes",
+        None,
+        "freebayes -f ref.fa --pooled-discrete --ploidy 16 --use-best-n-alleles 3 -F 0.021 -C 2 -q 13 -m 20 \
+             pool?.bam",
+    ),
+    (
+        "CRISP",
+        "CRISP.binary",
+        Some("crisp"),
+        "ls pool?.bam > bams; CRISP.binary --bams bams --ref ref.fa -p 16 --VCF crisp.vcf",
+    ),
+    (
+        "LoFreq",
+        "lofreq",
+        Some("lofreq"),
+        "for bam in pool?.bam; do
+             rm -f gaps.bam lofreq.vcf; lofreq indelqual --dindel -f ref.fa -o gaps.bam $bam
+             lofreq call --call-indels -f ref.fa -o lofreq.vcf gaps.bam
+         done",
+    ),
+];
+
+pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    shell.require(&["samtools", "art_illumina", "bwa", "bcftools", "freebayes", "python3"])?;
+    shell.once(&format!(
+        "python3 $TOOLS/make_cohort.py $DATA/pools/chr22_20-21M.fa.gz cohort --start 620001 --length 20000 \
+             --individuals 600 --pool-size 50 --depth 1.6 --theta 0.01 --seed {}",
+        bench.seed
+    ))?;
+    let tiled = |folder, arguments: &str| {
+        let shell = shell.in_folder(folder)?;
+        shell.once(&format!("{TILE}; tile {arguments}")).map(|()| shell)
+    };
+    small(&tiled("small", "1 $DATA/pools/ceu")?, bench)?;
+    large(&tiled("large", "20 $DATA/pools/ceu")?, bench)?;
+    every_path(&tiled("poolseq", "3 ../cohort")?, bench)?;
+    shapes::many_pools(&tiled("many", "3 ../cohort --pool-size 3")?, bench)?;
+    shapes::deep(&shell.in_folder("deep")?, bench)?;
+    shapes::sparse(shell, bench)
+}
+
+/// Real reads, so few that learning the model is much of the work.
+fn small(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    shell.once("samtools index -M pool?.bam")?;
+    let peer = Yardstick::cpu("mpileup", measure(shell, &format!("{MPILEUP} pool?.bam"))?).target(1.0);
+    let mut timed = Vec::new();
+    for method in METHODS {
+        let task = format!("pool-snv --method {method}, ceu");
+        let usage = measure_once(shell, &format!("pool-snv -t 1 -r ref.fa --method {method} pool?.bam"))?;
+        bench.add(&task, usage, &peer);
+        timed.push((method, task, usage));
+    }
+    for (name, _, follower, script) in CALLERS.into_iter().filter(|caller| shell.has(caller.1)) {
+        let peer = Yardstick::cpu(name, measure_once(shell, script)?).target(0.5);
+        for (_, task, usage) in timed.iter().filter(|run| run.0 == METHODS[0] || Some(run.0) == follower) {
+            bench.add(task, *usage, &peer);
+        }
+    }
+    Ok(())
+}
+
+/// Where the targets for speed and threads are set.
+fn large(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    let peer = Yardstick::cpu("mpileup", measure_once(shell, &format!("{MPILEUP} pool?.bam"))?).target(0.5);
+    let floor = Yardstick::cpu(FLOOR, measure_once(shell, &format!("{FLOOR} all.bam"))?);
+    for (from, script) in
+        [("files", "pool-snv -r ref.fa pool?.bam"), ("a pipe", "cat all.bam | pool-snv -r ref.fa")]
+    {
+        let task = |threads| format!("pool-snv -t {threads}, ceu x 20 from {from}");
+        let one = bench.time(shell, &task(1), &format!("{script} -t 1"), &peer)?;
+        bench.add(&task(1), one, &floor);
+        let one = Yardstick::wall("-t 1", one).target(1.0 / 1.7);
+        bench.time(shell, &task(2), &format!("{script} -t 2"), &one)?;
+    }
+    Ok(())
+}
+
+/// Each input format, method, output format and subcommand, on pools with a variant every 20 bases.
+fn every_path(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    shell.once(
+        "samtools view -h all.bam > all.sam; samtools view -C -T ref.fa -o all.cram all.bam
+         samtools index -M all.bam all.cram; pool-snv train -r ref.fa all.bam -o model",
+    )?;
+    let mpileup = |arguments: &str| {
+        measure_once(shell, &format!("{MPILEUP} {arguments}")).map(|usage| Yardstick::cpu("mpileup", usage))
+    };
+    let mut time = |threads: usize, arguments: &str, against: &Yardstick| {
+        let usage = measure_once(shell, &format!("pool-snv {arguments} -t {threads} -r ref.fa"))?;
+        bench.add(&format!("pool-snv {arguments} -t {threads}, 12 pools of 100"), usage, against);
+        anyhow::Ok(usage)
+    };
+    let peer = mpileup("all.bam")?;
+    let on_two_threads = [
+        ("all.bam", &peer),
+        ("all.sam", &mpileup("all.sam")?),
+        ("all.cram", &mpileup("all.cram")?),
+        ("train all.bam", &peer),
+        ("-O bcf all.bam", &peer),
+        ("-O sync.gz all.bam", &peer),
+    ];
+    for (arguments, peer) in on_two_threads {
+        let one = Yardstick::wall("-t 1", time(1, arguments, peer)?);
+        time(2, arguments, &one)?;
+    }
+    let methods = METHODS[1..].iter().map(|method| format!("--method {method}"));
+    for options in methods.chain(["--model model", "-O vcf.gz", "-O sync"].map(String::from)) {
+        time(1, &format!("{options} all.bam"), &peer)?;
+    }
+    for input in ["all.bam", "all.cram"] {
+        time(1, &format!("--model model --region c2 {input}"), &mpileup(&format!("-r c2 {input}"))?)?;
+    }
+    Ok(())
+}
