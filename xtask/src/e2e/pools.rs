@@ -30,6 +30,20 @@ const ORIGINALS: [(&str, [f64; 2]); 3] = [
     ("lofreq", [0.875, 0.957]),
     ("varscan --varscan-min-frequency 0.03125 --varscan-significance 0.05", [0.894, 0.970]),
 ];
+/// Calls two regions of all.bam moved beyond the reach of a BAI index, and moves the calls back. The
+/// reference has a hole in place of the bases that nothing reads.
+const FAR_REGIONS: &str = r#"
+    by=600000000; contig=$(cut -f 1 ref.fa.fai); length=$((by + $(cut -f 2 ref.fa.fai)))
+    echo ">$contig" > far.fa; start=$(wc -c < far.fa); truncate -s +$by far.fa
+    (tail -n +2 ref.fa | tr -d '\n'; echo) >> far.fa
+    printf '%s\t%s\t%s\t%s\t%s\n' $contig $length $start $length $((length + 1)) > far.fa.fai
+    samtools view -h all.bam | sed "/^@SQ/s/LN:.*/LN:$length/" |
+        awk -v OFS='\t' -v by=$by '!/^@/ { $4 += by; if ($8) $8 += by } 1' | samtools view -1 -o far.bam
+    samtools index -c far.bam
+    for part in 1-$((by + 50000)) $((by + 50001)); do
+        pool-snv -r far.fa --model model --region $contig:$part far.bam -o far$part.bcf; echo far$part.bcf
+    done > parts
+    bcftools concat -f parts | awk -v OFS='\t' -v by=$by '!/^#/ { $2 -= by } 1'"#;
 const SNV: &str = "/snv/balanced_accuracy";
 const INDEL: &str = "/indel/balanced_accuracy";
 
@@ -162,6 +176,7 @@ fn formats(shell: &Shell, checks: &mut Checks) -> Result<()> {
         ("a file a pool", "pool-snv -r ref.fa pool1.bam pool2.bam"),
         ("regions of a BAM", &scattered("all.bam")),
         ("regions of CRAMs", &scattered("pool1.cram pool2.cram")),
+        ("regions past 512 Mb, by a CSI index", FAR_REGIONS),
         ("left-aligned by bcftools", "bcftools norm -f ref.fa calls.vcf"),
     ] {
         checks.holds(&format!("the same records: {what}"), records(script)? == whole);
