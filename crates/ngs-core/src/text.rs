@@ -2,23 +2,49 @@
 
 use std::str::FromStr;
 
-/// The pieces of `line` between separators, found with vector instructions.
+use wide::u8x32;
+
+/// The bytes searched at once.
+const BLOCK: usize = 32;
+
+/// The pieces of `line` between separators. Most fields are too short to repay a call of `memchr`
+/// each, so all the separators of a block are found together.
 #[inline]
 pub fn split(line: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> + Clone {
-    let mut start = 0;
-    memchr::memchr_iter(separator, line).chain([line.len()]).map(move |end| {
-        let field = &line[start..end];
-        start = end + 1;
-        field
+    let (mut start, mut searched, mut found) = (0, 0, 0_u32);
+    std::iter::from_fn(move || {
+        while found == 0 && searched < line.len() {
+            found = places_of(separator, line, searched);
+            searched += BLOCK;
+        }
+        let end = if found == 0 { line.len() } else { searched - BLOCK + found.trailing_zeros() as usize };
+        let field = line.get(start..end)?;
+        (start, found) = (end + 1, found & found.wrapping_sub(1));
+        Some(field)
     })
+}
+
+/// A bit for each `byte` in the block of `line` that begins at `start`.
+#[inline]
+fn places_of(byte: u8, line: &[u8], start: usize) -> u32 {
+    let in_block = |block: &[u8; BLOCK]| u8x32::from_array(*block).simd_eq(u8x32::splat(byte)).to_bitmask();
+    match (line[start..].first_chunk(), line.last_chunk()) {
+        (Some(block), _) => in_block(block),
+        (None, Some(last)) => in_block(last) >> (start + BLOCK - line.len()),
+        (None, None) => line.iter().rev().fold(0, |places, &other| places << 1 | u32::from(other == byte)),
+    }
 }
 
 /// A decimal integer that fits `T`.
 #[inline]
 pub fn integer<T: TryFrom<i64>>(field: &[u8]) -> Option<T> {
-    let (value, used) = <i64 as atoi::FromRadix10SignedChecked>::from_radix_10_signed_checked(field);
+    const ALWAYS_FITS: usize = 18;
+    if field.len() > ALWAYS_FITS {
+        return parse::<i64>(field)?.try_into().ok();
+    }
+    let (value, used) = <i64 as atoi::FromRadix10Signed>::from_radix_10_signed(field);
     let is_whole = used == field.len() && field.last().is_some_and(u8::is_ascii_digit);
-    value.filter(|_| is_whole)?.try_into().ok()
+    is_whole.then_some(value)?.try_into().ok()
 }
 
 /// Any value that parses from text.
@@ -44,4 +70,24 @@ pub fn excerpt(field: &[u8]) -> String {
 pub fn cell(text: &str) -> String {
     let guard = if text.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
     format!("{guard}{}", text.replace(char::is_control, " "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splitting_agrees_with_the_standard_library_at_every_length() {
+        let text = b"\ta\t\tfield of more than thirty-two bytes in all\tb\t\t".repeat(3);
+        for line in (0..text.len()).flat_map(|at| [&text[..at], &text[at..]]) {
+            assert!(split(line, b'\t').eq(line.split(|&byte| byte == b'\t')), "{line:?}");
+        }
+    }
+
+    #[test]
+    fn an_integer_is_the_whole_field_and_fits() {
+        let fields = ["-7", "+7", "9223372036854775807", "9223372036854775808", "7 ", "-", ""];
+        let expected = [Some(-7), Some(7), Some(i64::MAX), None, None, None, None];
+        assert_eq!(fields.map(|field| integer::<i64>(field.as_bytes())), expected);
+    }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use wide::{i16x8, u8x16};
 
 use super::{
     Op, OpKind, Record, Tag, TagValue, flags,
@@ -41,46 +42,48 @@ pub struct NewRecord<'a> {
 
 impl NewRecord<'_> {
     pub(super) fn encode<'b>(&self, bytes: &'b mut Vec<u8>) -> Result<RecordMut<'b>> {
-        let total = |counts: fn(OpKind) -> bool| -> usize {
-            self.cigar.iter().filter(|op| counts(op.kind)).map(|op| op.len).sum()
-        };
+        let (mut read_length, mut span, mut longest) = (0, 0, 0);
+        for op in self.cigar {
+            read_length += if op.kind.consumes_read() { op.len } else { 0 };
+            span += if op.kind.consumes_reference() { op.len } else { 0 };
+            longest = op.len.max(longest);
+        }
         let (base_count, is_unmapped) = (self.bases.len(), self.flags & flags::UNMAPPED != 0);
         ensure!((1..=LONGEST_NAME).contains(&self.name.len()), "a read's name must have 1 to 254 bytes");
         ensure!([0, base_count].contains(&self.qualities.len()), "its bases and qualities differ in length");
         ensure!(
-            is_unmapped || self.cigar.is_empty() || [0, total(OpKind::consumes_read)].contains(&base_count),
+            is_unmapped || self.cigar.is_empty() || [0, read_length].contains(&base_count),
             "its CIGAR and its bases differ in length"
         );
-        ensure!(self.cigar.iter().all(|op| op.len <= Op::LONGEST), "a CIGAR operation is too long for BAM");
+        ensure!(longest <= Op::LONGEST, "a CIGAR operation is too long for BAM");
         let last_position = self.position.max(self.mate_position).unwrap_or(0);
         ensure!(last_position < i32::MAX as usize, "its position is too large for BAM");
 
-        let span = total(OpKind::consumes_reference);
         let placeholder =
             [Op { kind: OpKind::SoftClip, len: base_count }, Op { kind: OpKind::Skip, len: span }];
         let is_long = self.cigar.len() > usize::from(u16::MAX);
         let cigar = if is_long { &placeholder } else { self.cigar };
-        let index = |value: Option<usize>| value.map_or(-1, |value| value as i32).to_le_bytes();
+        let index = |value: Option<usize>| value.map_or(u32::MAX, |value| value as u32);
         let covered = if is_unmapped { 1 } else { span.max(1) };
+        let bin = index_bin(self.position.map(|start| start..start + covered));
+        let fixed = [
+            0,
+            index(self.contig),
+            index(self.position),
+            u32::from(bin) << 16 | u32::from(self.mapq) << 8 | (self.name.len() as u32 + 1),
+            u32::from(self.flags) << 16 | cigar.len() as u32,
+            base_count as u32,
+            index(self.mate_contig),
+            index(self.mate_position),
+            self.template_length as u32,
+        ];
 
         let start = bytes.len();
-        bytes.extend([0; 4]);
-        bytes.extend(index(self.contig));
-        bytes.extend(index(self.position));
-        bytes.extend([self.name.len() as u8 + 1, self.mapq]);
-        bytes.extend(index_bin(self.position.map(|start| start..start + covered)).to_le_bytes());
-        bytes.extend((cigar.len() as u16).to_le_bytes());
-        bytes.extend(self.flags.to_le_bytes());
-        bytes.extend((base_count as u32).to_le_bytes());
-        bytes.extend(index(self.mate_contig));
-        bytes.extend(index(self.mate_position));
-        bytes.extend(self.template_length.to_le_bytes());
+        bytes.extend_from_slice(fixed.map(u32::to_le_bytes).as_flattened());
         bytes.extend_from_slice(self.name);
         bytes.push(0);
-        bytes.extend(cigar.iter().flat_map(|op| op.to_bytes()));
-        let (pairs, odd) = self.bases.as_chunks();
-        bytes.extend(pairs.iter().map(|&[first, second]| nibble(first) << 4 | nibble(second)));
-        bytes.extend(odd.iter().map(|&last| nibble(last) << 4));
+        cigar.iter().for_each(|op| bytes.extend(op.to_bytes()));
+        pack_bases(self.bases, bytes);
         bytes.extend_from_slice(self.qualities);
         bytes.resize(bytes.len() + base_count - self.qualities.len(), MISSING_QUALITY);
 
@@ -92,6 +95,31 @@ impl NewRecord<'_> {
         }
         Ok(record)
     }
+}
+
+/// Appends letters two to a byte.
+#[inline]
+fn pack_bases(letters: &[u8], bytes: &mut Vec<u8>) {
+    let (chunks, rest) = letters.as_chunks::<16>();
+    let by_table = |letters: &[u8], bytes: &mut Vec<u8>| {
+        let (pairs, odd) = letters.as_chunks();
+        bytes.extend(pairs.iter().map(|&[first, second]| nibble(first) << 4 | nibble(second)));
+        bytes.extend(odd.iter().map(|&last| nibble(last) << 4));
+    };
+    for chunk in chunks {
+        let code = |letter: u8, code: u8| {
+            u8x16::from_array(*chunk).simd_eq(u8x16::splat(letter)) & u8x16::splat(code)
+        };
+        let codes = code(b'A', 1) | code(b'C', 2) | code(b'G', 4) | code(b'T', 8);
+        if codes.simd_eq(u8x16::ZERO).any() {
+            by_table(chunk, bytes);
+            continue;
+        }
+        let pairs: i16x8 = bytemuck::cast(codes);
+        let packed = (pairs << 4 | pairs >> 8) & i16x8::splat(0xff);
+        bytes.extend_from_slice(&u8x16::narrow_i16x8(packed, packed).to_array()[..8]);
+    }
+    by_table(rest, bytes);
 }
 
 #[inline]
@@ -148,6 +176,13 @@ impl RecordMut<'_> {
     pub fn push_tag(&mut self, tag: Tag, value: TagValue<'_>) {
         self.bytes.extend(tag);
         value.encode(self.bytes);
+        self.update_size();
+    }
+
+    /// Appends whole, well-formed fields as BAM spells them.
+    #[inline]
+    pub(super) fn push_fields(&mut self, fields: &[u8]) {
+        self.bytes.extend_from_slice(fields);
         self.update_size();
     }
 

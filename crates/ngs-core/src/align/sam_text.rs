@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{
     Batch, Header, NewRecord, Op, OpKind, Record, RecordMut, TagValue,
     cigar::LETTERS,
+    read::WantedTags,
     record::LONG_CIGAR,
     tags::{integer_fits, width},
 };
@@ -18,13 +19,19 @@ use crate::{
 };
 
 /// Buffers reused from line to line.
-#[derive(Default)]
 pub(super) struct Parser {
+    wanted: WantedTags,
+    /// The last line's, which the next one usually shares.
+    contig: Option<usize>,
     cigar: Vec<Op>,
     qualities: Vec<u8>,
 }
 
 impl Parser {
+    pub(super) fn new(wanted: WantedTags) -> Self {
+        Self { wanted, contig: None, cigar: Vec::new(), qualities: Vec::new() }
+    }
+
     pub(super) fn parse(&mut self, line: &[u8], header: &Header, batch: &mut Batch) -> Result<()> {
         let mut fields = text::split(line, b'\t');
         let mut fixed: [&[u8]; 11] = [&[]; 11];
@@ -39,7 +46,10 @@ impl Parser {
             }),
         };
         let present = |field| if field == b"*" { &[][..] } else { field };
-        let contig = find_contig(rname)?;
+        if self.contig.is_none_or(|last| header.contigs()[last].name.as_bytes() != rname) {
+            self.contig = find_contig(rname)?;
+        }
+        let contig = self.contig;
         self.parse_cigar(present(cigar)).with_context(|| format!("bad CIGAR '{}'", text::excerpt(cigar)))?;
         self.qualities.clear();
         self.qualities.extend(present(qual).iter().map(|letter| letter.wrapping_sub(TEXT_OFFSET)));
@@ -58,7 +68,12 @@ impl Parser {
             bases: present(seq),
             qualities: &self.qualities,
         })?;
-        for field in fields.filter(|field| !field.is_empty()) {
+        // A field that is not shaped like a tag is always looked at: it may be two lines run together.
+        let is_skipped = |field: &[u8]| match *field {
+            [first, second, b':', _, b':', ..] => !self.wanted.contains([first, second]),
+            _ => field.is_empty(),
+        };
+        for field in fields.filter(|field| !is_skipped(field)) {
             if parse_tag(field, &mut record).is_none() {
                 bail!("bad tag '{}'", text::excerpt(field));
             }
@@ -77,6 +92,7 @@ impl Parser {
     }
 }
 
+#[inline]
 fn integer<T: TryFrom<i64>>(field: &[u8], name: &str) -> Result<T> {
     text::integer(field).with_context(|| format!("bad {name} '{}'", text::excerpt(field)))
 }
@@ -166,6 +182,9 @@ fn format_value(value: TagValue<'_>, line: &mut Vec<u8>) {
     match value {
         TagValue::Character(character) => line.push(character),
         TagValue::Integer(number) => push_integer(line, number),
+        TagValue::Float(number) if number != 0.0 && !(1e-5..1e9).contains(&number.abs()) => {
+            write!(line, "{number:e}").expect("writing to memory cannot fail");
+        }
         TagValue::Float(number) => write!(line, "{number}").expect("writing to memory cannot fail"),
         TagValue::Text(text) | TagValue::Hex(text) => line.extend_from_slice(text),
         TagValue::Array(kind, bytes) => {

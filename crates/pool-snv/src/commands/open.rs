@@ -108,7 +108,10 @@ pub fn open(
 }
 
 fn open_readers(args: &InputArgs, reference: &Arc<Reference>, workers: &Workers) -> Result<Vec<Reader>> {
-    let options = ReadOptions::new(workers, Some(Arc::clone(reference))).for_inputs(args.inputs.len().max(1));
+    const TAGS: &[[u8; 2]] = &[*b"RG"];
+    let options = ReadOptions::new(workers, Some(Arc::clone(reference)))
+        .needing_only(TAGS)
+        .for_inputs(args.inputs.len().max(1));
     if args.inputs.is_empty() {
         return Ok(vec![Reader::open(None, &options)?]);
     }

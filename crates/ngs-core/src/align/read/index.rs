@@ -2,15 +2,15 @@
 //! comes twice however the targets lie.
 
 use std::{
+    io::BufRead,
     ops::Range,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use noodles::{
     bam::bai,
     core::Position,
-    cram::crai,
     csi::{self, BinningIndex},
 };
 
@@ -49,7 +49,7 @@ impl Stops {
             }
         }
         let located = catch_library_panic(|| match path.extension().and_then(|suffix| suffix.to_str()) {
-            Some("crai") => Ok(locate_in_slices(stops, crai::fs::read(&path)?)),
+            Some("crai") => Ok(locate_in_slices(stops, read_slices(&path)?)),
             Some("csi") => locate_in_bins(stops, &csi::fs::read(&path)?),
             _ => locate_in_bins(stops, &bai::fs::read(&path)?),
         });
@@ -98,12 +98,22 @@ fn locate_in_bins(stops: Vec<Stop>, index: &impl BinningIndex) -> Result<Vec<Sto
     Ok(located)
 }
 
-fn locate_in_slices(stops: Vec<Stop>, index: crai::Index) -> Vec<Stop> {
-    let placed = index.iter().filter_map(|slice| {
-        let end = slice.alignment_start().map_or(0, usize::from) + slice.alignment_span();
-        Some((slice.reference_sequence_id()?, slice.offset(), end))
-    });
-    let mut slices: Vec<_> = placed.collect();
+/// The contig, container offset and end of each placed slice that a CRAI lists.
+fn read_slices(path: &Path) -> Result<Vec<(usize, u64, usize)>> {
+    let mut slices = Vec::new();
+    for (line, number) in Input::open_path(path)?.decompressed()?.lines().zip(1..) {
+        let fields: Option<Vec<i64>> = line?.split_whitespace().map(|field| field.parse().ok()).collect();
+        let Some(&[contig, start, span, offset, _, _]) = fields.as_deref() else {
+            bail!("line {number} is not six numbers")
+        };
+        if contig >= 0 {
+            slices.push((contig as usize, offset.try_into()?, start.saturating_add(span).try_into()?));
+        }
+    }
+    Ok(slices)
+}
+
+fn locate_in_slices(stops: Vec<Stop>, mut slices: Vec<(usize, u64, usize)>) -> Vec<Stop> {
     slices.sort_unstable();
     let mut slices = slices.into_iter().peekable();
     let locate = |stop: Stop| {

@@ -10,7 +10,7 @@ use std::{path::Path, sync::Arc};
 use anyhow::{Context, Result, anyhow, bail};
 
 use self::index::Stops;
-use super::{Batch, Header, Record};
+use super::{Batch, Header, Record, Tag, record::LONG_CIGAR};
 use crate::{bgzf, io::Input, pipeline::Workers, reference::Reference, region::Targets, text};
 
 /// With more inputs than this, each reads less ahead.
@@ -20,23 +20,41 @@ const FEW_INPUTS: usize = 8;
 #[derive(Clone)]
 pub struct ReadOptions {
     workers: Workers,
-    contigs: Arc<cram::ContigCache>,
+    reference: Option<Arc<cram::SharedReference>>,
+    wanted: WantedTags,
     inputs: usize,
 }
 
 impl ReadOptions {
     /// Decodes on `workers`. CRAM needs the `reference` unless it embeds its own.
     pub fn new(workers: &Workers, reference: Option<Arc<Reference>>) -> Self {
-        Self { workers: workers.clone(), contigs: Arc::new(cram::ContigCache::new(reference)), inputs: 1 }
+        let reference = reference.map(|reference| Arc::new(cram::SharedReference::new(reference)));
+        Self { workers: workers.clone(), reference, wanted: WantedTags(None), inputs: 1 }
+    }
+
+    /// Lets readers drop every tag but these, where that saves time.
+    pub fn needing_only(self, tags: &'static [Tag]) -> Self {
+        Self { wanted: WantedTags(Some(tags)), ..self }
     }
 
     /// The options for each of `inputs` files that are read side by side.
     pub fn for_inputs(&self, inputs: usize) -> Self {
-        Self { workers: self.workers.shared_by(inputs), contigs: Arc::clone(&self.contigs), inputs }
+        Self { workers: self.workers.shared_by(inputs), inputs, ..self.clone() }
     }
 
     fn is_crowded(&self) -> bool {
         self.inputs > FEW_INPUTS
+    }
+}
+
+/// The tags that a reader must keep; none stands for all.
+#[derive(Clone, Copy, Default)]
+pub(super) struct WantedTags(Option<&'static [Tag]>);
+
+impl WantedTags {
+    #[inline]
+    pub(super) fn contains(self, tag: Tag) -> bool {
+        self.0.is_none_or(|tags| tag == LONG_CIGAR || tags.contains(&tag))
     }
 }
 

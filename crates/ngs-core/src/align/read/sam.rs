@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{ReadOptions, Source};
+use super::{ReadOptions, Source, WantedTags};
 use crate::{
     align::{Batch, Header, sam_text::Parser},
     io::{Input, LONGEST_LINE, Lines, cut_off},
@@ -18,6 +18,7 @@ use crate::{
 pub(super) struct Sam {
     body: Body,
     header: Arc<Header>,
+    wanted: WantedTags,
     parsed: Backlog<Result<Batch>>,
 }
 
@@ -43,7 +44,8 @@ impl Sam {
         let header = Arc::new(Header::parse(&header).with_context(|| name.clone())?);
         let run_bytes = if options.is_crowded() { 1 << 16 } else { 1 << 18 };
         let body = Body { lines_read: lines.number() as usize, lines, run_bytes, finished: false };
-        Ok((Arc::clone(&header), Self { body, header, parsed: Backlog::new(&options.workers) }))
+        let parsed = Backlog::new(&options.workers);
+        Ok((Arc::clone(&header), Self { body, header, wanted: options.wanted, parsed }))
     }
 }
 
@@ -72,16 +74,16 @@ impl Source for Sam {
             if self.body.finished {
                 return None;
             }
-            let (run, header) = (self.body.read_run(), Arc::clone(&self.header));
+            let (run, header, wanted) = (self.body.read_run(), Arc::clone(&self.header), self.wanted);
             self.body.finished |= run.is_err();
-            Some(move || run.and_then(|(run, first)| parse_run(&run, first, &header)))
+            Some(move || run.and_then(|(run, first)| parse_run(&run, first, &header, wanted)))
         };
         self.parsed.pull(next_task).transpose()
     }
 }
 
-fn parse_run(run: &[u8], first_line: usize, header: &Header) -> Result<Batch> {
-    let (mut parser, mut batch) = (Parser::default(), Batch::with_capacity(run.len()));
+fn parse_run(run: &[u8], first_line: usize, header: &Header, wanted: WantedTags) -> Result<Batch> {
+    let (mut parser, mut batch) = (Parser::new(wanted), Batch::with_capacity(run.len()));
     for (line, number) in text::split(run, b'\n').zip(first_line..) {
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         if !line.is_empty() {
