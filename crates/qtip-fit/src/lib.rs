@@ -104,7 +104,8 @@ fn rewrite(cli: &Cli) -> Result<()> {
     }
     let repeats = cli.genome.repeats(&genome, threads)?;
     if let Some(command) = &args.aligner {
-        let sample = source.scan(|pass| Sample::of(pass, &locator, common.seed, threads))?;
+        let sample = source
+            .scan(|pass| Sample::of(train::with_trial(command, pass), &locator, common.seed, threads))?;
         if !sample.is_empty() {
             let simulator =
                 Simulator::new(&genome, &repeats, sample, aligner, args.tandem.tandem_reads, common.seed);

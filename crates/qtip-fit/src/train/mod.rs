@@ -10,7 +10,10 @@ use ngs_core::{cli::Stats, note};
 use qtip_sim::{Genome, Kind, aligner::EXTRA_FIGURES};
 
 use self::check::{Check, Trial};
-pub use self::{examples::Tandem, subprocess::align};
+pub use self::{
+    examples::Tandem,
+    subprocess::{align, with_trial},
+};
 use crate::{
     features::{Basis, Facts, TagSet},
     learn::{Boosting, Label, Learner, RandomForest},
