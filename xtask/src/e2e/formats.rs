@@ -1,14 +1,6 @@
 //! The shared readers and writers against samtools and bcftools.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use ngs_core::{
-    align::{Format, ReadOptions, Reader, Writer},
-    io::{Content, Output},
-    pipeline::Workers,
-    reference::Reference,
-};
 
 use super::Checks;
 use crate::shell::Shell;
@@ -16,7 +8,7 @@ use crate::shell::Shell;
 const CEU: &str = "$DATA/pools/ceu";
 
 pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
-    shell.require(&["samtools", "bcftools", "bwa"])?;
+    shell.require(&["samtools", "bcftools"])?;
     shell.run(&format!(
         "pool-merge --fraction 0.2 {CEU}/samples.csv -o pools.bam; samtools index pools.bam"
     ))?;
@@ -29,7 +21,7 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     let through = |input: &str| digest(&format!("pool-merge -O sam -r {CEU}/ref.fa {input}"));
     let expected = through("<(samtools view -h pools.bam)")?;
     checks.equal("BAM reads as SAM does", &through("pools.bam")?, &expected);
-    cram_spellings(shell, checks)?;
+    long_contig(&shell.in_folder("long")?, checks)?;
 
     shell.run(&format!(
         "samtools view -C -T {CEU}/ref.fa --write-index -o pools.cram pools.bam
@@ -62,40 +54,41 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     Ok(())
 }
 
-/// Covers what noodles decodes differently: pairs in aligner order, names with zero-padded numbers,
-/// and the streams that htslib flags as packed.
-fn cram_spellings(shell: &Shell, checks: &mut Checks) -> Result<()> {
+/// A BAI index reaches only 512 Mb. Here the cohort of `fixtures/chain` lies beyond that, after a gap.
+fn long_contig(shell: &Shell, checks: &mut Checks) -> Result<()> {
+    const GAP: usize = 540_000_000;
+    let mover = format!(
+        r#"samtools view -h | sed 's/LN:5000/LN:{}/' |
+           awk -v OFS='\t' '!/^@/ && $4 {{ $4 += {GAP}; $8 += {GAP} }} 1'"#,
+        GAP + 5000
+    );
+    std::fs::write(shell.path("move.sh"), mover)?;
     shell.run(&format!(
-        r#"cp {CEU}/ref.fa .; bwa index ref.fa; samtools faidx ref.fa
-           samtools collate -O {CEU}/bam/NA07051.bam | samtools fastq -n -s /dev/null - |
-               awk 'NR % 4 == 1 {{ n = int(NR / 8); x = 99 - n % 2 * 50 - n % 7; $0 = sprintf("@r%d:%03d:%03d", n, x, x) }} 1' |
-               bwa mem -p ref.fa - | samtools view -b -o aligned.bam"#
+        r#"cp "$ROOT"/fixtures/chain/* .; mv ref.fa near.fa; pool-merge samples.csv -o near.bam
+           (echo '>chr'; head -c {GAP} /dev/zero | tr '\0' N; tail -n +2 near.fa | tr -d '\n'; echo) > far.fa
+           sh move.sh < near.bam | samtools view --write-index -o far.bam
+           samtools view -T far.fa --write-index -o far.cram far.bam"#
     ))?;
-    let reference = Arc::new(Reference::open(shell.path("ref.fa"))?);
-    let (workers, copy) = (Workers::new(2), shell.path("copy.sam"));
-    for input in ["aligned.bam", &format!("{CEU}/bam/NA06986.bam"), &format!("{CEU}/bam/NA11919.bam")] {
-        for options in
-            ["3.0", "3.0,embed_ref=1", "3.0,no_ref=1", "3.0,multi_seq_per_slice=1", "3.1", "3.1,archive"]
-        {
-            shell.run(&format!("samtools view -T ref.fa -O cram,version={options} -o other.cram {input}"))?;
-            let reader = Reader::open(
-                Some(&shell.path("other.cram")),
-                &ReadOptions::new(&workers, Some(reference.clone())),
-            )?;
-            let output = Output::create(Some(&copy), Content::Text)?;
-            let mut writer = Writer::new(output, Format::Sam, 0, reader.header().clone(), &workers)?;
-            reader.into_iter().try_for_each(|batch| writer.write(&batch?))?;
-            writer.finish()?;
-            let differences = shell.run(
-                "diff <(samtools view copy.sam) <(samtools view -T ref.fa --input-fmt-option decode_md=0 other.cram) |
-                 head -n 4 || true",
-            )?;
-            checks.equal(
-                &format!("{input} as CRAM {options} reads as samtools reads it"),
-                differences.as_str(),
-                "",
-            );
-        }
+    let calls = |name: &str, input: &str, shift: usize| {
+        let (first, last) = (shift + 2001, shift + 4000);
+        shell.run(&format!(
+            r"pool-snv -r {name}.fa --region chr:{first}-{last} {input} |
+                  awk '!/^#/ {{ print $2 - {shift}, $4, $5, $7 }}'"
+        ))
+    };
+    let expected = calls("near", "near.bam", 0)?;
+    checks.at_least("calls on a short contig", expected.lines().count() as f64, 10.0);
+    for input in ["far.bam", "far.cram"] {
+        checks.equal(&format!("{input}: the same calls past 512 Mb"), &calls("far", input, GAP)?, &expected);
     }
-    Ok(())
+    let records = shell.run("samtools view -c far.bam")?;
+    let merged = shell.run("pool-merge -r far.fa far.cram | samtools view -c")?;
+    checks.equal("pool-merge keeps the records past 512 Mb", &merged, &records);
+    // No read comes from the gap, so aligning to the short contig and moving the result is the same.
+    let fitted = shell.run(
+        "qtip-fit -r far.fa --tandem-reads 20000 --aligner 'xtask align near.fa | sh move.sh' far.cram |
+             samtools view -c",
+    )?;
+    checks.equal("qtip-fit keeps the records past 512 Mb", &fitted, &records);
+    shell.run("rm far.fa").map(drop)
 }

@@ -3,6 +3,7 @@
 //! A missing program or data set is a failure, never a skip. Nothing here is timed.
 
 mod bases;
+mod cram;
 mod docs;
 mod evaluation;
 mod formats;
@@ -23,13 +24,13 @@ type Area = fn(&Shell, &mut Checks) -> Result<()>;
 /// Each runs in a folder of its name.
 const AREAS: &[(&str, Area)] = &[
     ("formats", formats::check),
+    ("cram", cram::check),
     ("methods", methods::check),
     ("mapq", mapq::check),
     ("mapq-full", mapq::check_all_targets),
     ("docs", docs::check),
     ("nextflow", nextflow::check),
     ("install", install::check),
-    // One line an area.
     ("bases", bases::check),
     ("evaluation", evaluation::check),
     ("pools", pools::check),
