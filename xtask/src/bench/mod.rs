@@ -17,7 +17,6 @@ type Area = fn(&Shell, &mut Bench) -> Result<()>;
 
 /// Each runs in a folder of its name.
 const AREAS: &[(&str, Area)] = &[
-    // One line an area.
     ("bases", bases::time),
     ("merging", merging::time),
     ("methods", methods::time),

@@ -4,7 +4,7 @@ use std::{fmt::Write, fs, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use ngs_core::{dna::BASES, seed};
+use ngs_core::{dna::BASES, reference::Reference, seed};
 use rand::{RngExt, seq::SliceRandom};
 
 pub const CONTIG: &str = "chr";
@@ -21,9 +21,12 @@ const INDEL_SHARE: f64 = 0.1;
 pub struct Cohort {
     /// Gets ref.fa, truth.vcf, confident.bed, samples.csv and a FASTA file a sample
     folder: PathBuf,
-    /// The length of the reference
-    #[arg(long)]
-    bases: usize,
+    /// The length of a reference to make up
+    #[arg(long, required_unless_present = "reference")]
+    bases: Option<usize>,
+    /// Take the first sequence of this FASTA as the reference
+    #[arg(long, conflicts_with = "bases")]
+    reference: Option<PathBuf>,
     /// The number of samples
     #[arg(long)]
     samples: usize,
@@ -45,19 +48,20 @@ struct Variant {
 
 impl Cohort {
     pub fn write(&self) -> Result<()> {
-        ensure!(
-            self.bases >= REPEAT_SPACING && self.samples > 0 && self.pool_size > 0,
-            "the cohort is too small"
-        );
         let mut rng = seed::rng(self.seed, "cohort", 0);
-        let reference = self.reference(&mut rng)?;
+        let reference = String::from_utf8(match &self.reference {
+            Some(path) => Reference::open(path)?.sequence(0),
+            None => made_up_reference(self.bases.unwrap_or(0), &mut rng),
+        })?;
+        let is_possible = reference.len() >= REPEAT_SPACING && self.samples > 0 && self.pool_size > 0;
+        ensure!(is_possible, "the cohort is too small");
         let variants = self.variants(&reference, &mut rng);
         let names: Vec<_> = (1..=self.samples).map(|number| format!("s{number}")).collect();
         fs::create_dir_all(&self.folder)?;
         let save = |name: &str, text: String| fs::write(self.folder.join(name), text);
 
         save("ref.fa", fasta(CONTIG, &reference))?;
-        save("confident.bed", format!("{CONTIG}\t{MARGIN}\t{}\n", self.bases - MARGIN))?;
+        save("confident.bed", format!("{CONTIG}\t{MARGIN}\t{}\n", reference.len() - MARGIN))?;
         save("truth.vcf", truth(&reference, &variants, &names)?)?;
         let mut sheet = "sample,pool,path\n".to_owned();
         for (sample, name) in names.iter().enumerate() {
@@ -70,21 +74,9 @@ impl Cohort {
         Ok(save("samples.csv", sheet)?)
     }
 
-    fn reference(&self, rng: &mut seed::Rng) -> Result<String> {
-        let mut bases: Vec<_> = (0..self.bases).map(|_| BASES[rng.random_range(0..4)]).collect();
-        for divergence in DIVERGENCES.into_iter().cycle().take(self.bases / REPEAT_SPACING) {
-            let [from, to] = [(); 2].map(|()| rng.random_range(0..self.bases - REPEAT_BASES));
-            bases.copy_within(from..from + REPEAT_BASES, to);
-            for base in &mut bases[to..to + REPEAT_BASES] {
-                *base = if rng.random_bool(divergence) { other_base(*base, rng) } else { *base };
-            }
-        }
-        Ok(String::from_utf8(bases)?)
-    }
-
     fn variants(&self, reference: &str, rng: &mut seed::Rng) -> Vec<Variant> {
         let (haplotypes, mut position, mut variants) = (2 * self.samples, MARGIN, Vec::new());
-        while position < self.bases - MARGIN {
+        while position < reference.len() - MARGIN {
             let base = reference.as_bytes()[position];
             let (replaced, alternate) = match (rng.random_bool(INDEL_SHARE), rng.random()) {
                 (false, _) => (1, vec![other_base(base, rng)]),
@@ -105,6 +97,18 @@ impl Cohort {
         }
         variants
     }
+}
+
+fn made_up_reference(length: usize, rng: &mut seed::Rng) -> Vec<u8> {
+    let mut bases: Vec<_> = (0..length).map(|_| BASES[rng.random_range(0..4)]).collect();
+    for divergence in DIVERGENCES.into_iter().cycle().take(length / REPEAT_SPACING) {
+        let [from, to] = [(); 2].map(|()| rng.random_range(0..length - REPEAT_BASES));
+        bases.copy_within(from..from + REPEAT_BASES, to);
+        for base in &mut bases[to..to + REPEAT_BASES] {
+            *base = if rng.random_bool(divergence) { other_base(*base, rng) } else { *base };
+        }
+    }
+    bases
 }
 
 fn other_base(base: u8, rng: &mut seed::Rng) -> u8 {

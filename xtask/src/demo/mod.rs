@@ -1,7 +1,7 @@
 //! `cargo xtask demo`: from simulated light to scored calls, through the real binaries.
 
 mod cohort;
-mod scores;
+pub mod scores;
 mod stand_ins;
 
 use std::{

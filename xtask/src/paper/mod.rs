@@ -1,14 +1,18 @@
 //! `cargo xtask paper`: the studies of the source papers, repeated with these tools.
 
 pub mod basecall;
+mod chain;
 mod mapq;
 mod pools;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use ngs_core::plot::Chart;
+use serde_json::Value;
+
+use crate::shell::Shell;
 
 #[derive(Subcommand)]
 pub enum Study {
@@ -18,6 +22,8 @@ pub enum Study {
     Pools(pools::Options),
     /// RCA, RCE and overhead, as in Langmead's Qtip slides (2016), and the effect on variant calls
     Mapq(mapq::Options),
+    /// What calibrating each stage adds to the final calls
+    Chain(chain::Options),
 }
 
 impl Study {
@@ -26,8 +32,19 @@ impl Study {
             Self::Basecall(options) => basecall::run(&options),
             Self::Pools(options) => pools::run(&options),
             Self::Mapq(options) => mapq::run(&options),
+            Self::Chain(options) => chain::run(&options),
         }
     }
+}
+
+/// Scores the VCF that `caller` prints against the cohort in the folder `cohort`: all types, by allele.
+fn allele_scores(shell: &Shell, caller: &str, cohort: &str) -> Result<Value> {
+    let scores = shell.json(&format!(
+        "({caller}) | vcf-eval --format json --match allele -r {cohort}/ref.fa --truth {cohort}/truth.vcf \
+             --confident {cohort}/confident.bed"
+    ))?;
+    let mut summary = scores["summary"].as_array().into_iter().flatten();
+    summary.find(|row| row["scope"] == "all" && row["type"] == "all").cloned().context("no summary")
 }
 
 /// A Markdown page whose figures are SVG files beside it.

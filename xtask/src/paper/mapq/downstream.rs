@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::{
     mapq::{self, Aligner, Reads},
-    paper::Page,
+    paper::{Page, allele_scores},
     shell::{Shell, number},
 };
 
@@ -74,17 +74,11 @@ fn call(shell: &Shell, aligner: Aligner) -> Result<Vec<Vec<String>>> {
     ))?;
     let mut rows = Vec::new();
     for ((caller, command), rule) in CALLERS.into_iter().flat_map(|caller| RULES.map(|rule| (caller, rule))) {
-        let scores = shell.json(&format!(
-            "cp samples.csv {rule}; (cd {rule}; {command} > {caller}.vcf)
-             vcf-eval --format json --match allele -r ref.fa --truth truth.vcf --confident confident.bed \
-                 {rule}/{caller}.vcf"
-        ))?;
-        let mut summary = scores["summary"].as_array().into_iter().flatten();
-        let all = summary.find(|row| row["scope"] == "all" && row["type"] == "all").context("no summary")?;
+        let all = allele_scores(&shell.in_folder(rule)?, &format!("cp ../samples.csv .; {command}"), "..")?;
         let mut row = vec![caller.to_owned(), rule.to_owned()];
         row.extend(["truth_tp", "fn", "fp"].map(|count| all[count].to_string()));
         for share in ["/balanced_accuracy", "/best_balanced_accuracy"] {
-            row.push(format!("{:.2}", 100.0 * number(all, share)?));
+            row.push(format!("{:.2}", 100.0 * number(&all, share)?));
         }
         rows.push(row);
     }

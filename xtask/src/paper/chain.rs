@@ -1,0 +1,113 @@
+//! Does calibration pay? One cohort from light to calls, with each stage ours or the usual one.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::Page;
+use crate::{
+    Data,
+    demo::scores::{self, Sample},
+    mapq,
+    shell::{Shell, number},
+};
+
+/// 200 kb that holds both diverged repeats and recent duplications.
+const REGION: &str = "Xp:9200001-9400000";
+const SAMPLES: usize = 8;
+const BASE_CALLERS: [(&str, &str); 2] = [("Bustard's", "bustard"), ("ours", "adaptive")];
+const VARIANT_CALLERS: [(&str, &str); 2] = [
+    ("pool-snv, on two pools of four", "pool-merge -u samples.csv | pool-snv -r ../ref.fa"),
+    ("bcftools, on the eight samples", "bcftools mpileup -Ou -f ../ref.fa s?.bam | bcftools call -mv"),
+];
+const BWA: &str = "bwa mem -p ../ref.fa -";
+
+#[derive(Args)]
+pub struct Options {
+    /// Seed of the cohort and its light
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    seed: u64,
+
+    /// The folder for the page
+    #[arg(long, value_name = "DIR", default_value = "study")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    data: Data,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let seed = options.seed;
+    let shell = options.data.shell()?.in_folder(&format!("chain-{seed}"))?;
+    shell.require(&["bwa", "samtools", "bcftools"])?;
+    shell.once(&format!(
+        "{}; samtools faidx ref.fa {REGION} > region.fa; rm ref.fa*
+         xtask cohort . --reference region.fa --samples {SAMPLES} --pool-size 4 --seed {seed}
+         bwa index ref.fa
+         for n in $(seq {SAMPLES}); do
+             intensity-io simulate -r s$n.fa --paired --cycles 100 --clusters 6300 --noise 0.08 --spill 0.2 \
+                 --seed {seed}$n --truth s$n.truth.fa -o s$n.tiles
+         done",
+        mapq::HUMAN
+    ))?;
+
+    let mut page = Page::new(&options.out, "chain", "Does calibration pay?")?;
+    page.text(&format!(
+        "Made by `cargo xtask paper chain --seed {seed}`. {SAMPLES} diploids at 6x, on 200 kb of human \
+         chromosome X that is rich in repeats. Our own simulator makes their light: pairs of 100 cycles on \
+         crowded tiles, with 5% phiX. bwa aligns the reads, and every tool is at its defaults."
+    ));
+    let bases = BASE_CALLERS.into_iter().map(|(name, method)| call_and_align(&shell, name, method));
+    page.text("## Bases").table(
+        &["base caller", "wrong bases %", "gap between promised and observed quality"],
+        bases.collect::<Result<Vec<_>>>()?,
+    );
+    page.text("## Calls").text(
+        "SNVs and indels together, matched by allele. *Best* is the balanced accuracy at the best cut-off of QUAL.",
+    );
+    for (caller, command) in VARIANT_CALLERS {
+        let mut rows = Vec::new();
+        for (bases, method) in BASE_CALLERS {
+            for (mapq, folder) in [("bwa's", method.to_owned()), ("ours", format!("{method}-qtip"))] {
+                let scores = score(&shell.in_folder(&folder)?, command)?;
+                rows.push([vec![bases.to_owned(), mapq.to_owned()], scores].concat());
+            }
+        }
+        let columns = ["bases", "MAPQ", "found", "missed", "false", "balanced accuracy %", "best %"];
+        page.text(&format!("### {caller}")).table(&columns, rows);
+    }
+    page.write()
+}
+
+/// Fills the folders `method` and `method-qtip` with sorted alignments, and scores the bases.
+fn call_and_align(shell: &Shell, name: &str, method: &str) -> Result<Vec<String>> {
+    let shell = shell.in_folder(method)?;
+    shell.once(&format!(
+        r#"fitted=../{method}-qtip; mkdir -p $fitted; cp ../samples.csv ../*.truth.fa .; cp samples.csv $fitted
+           for n in $(seq {SAMPLES}); do
+               ibis-call --method {method} ../s$n.tiles -o s$n.fq
+               {BWA} -R "@RG\tID:s$n\tSM:s$n" < s$n.fq | samtools sort -u -o s$n.bam
+           done
+           samtools merge -u - s?.bam | qtip-sim -r ../ref.fa | {BWA} | qtip-fit train -r ../ref.fa -o mapq.model
+           for bam in s?.bam; do qtip-fit -u -r ../ref.fa --model mapq.model $bam -o $fitted/$bam; done"#
+    ))?;
+    let samples = (1..=SAMPLES).map(|number| Sample::read(&shell, &format!("s{number}")));
+    let qualities = scores::base_quality(&samples.collect::<Result<Vec<_>>>()?);
+    let all = qualities.bands(&[0]).pop().context("no bases were called")?;
+    let gap = qualities.calibration_error().context("too few errors to judge the qualities")?;
+    Ok(vec![
+        name.to_owned(),
+        format!("{:.2}", 100.0 * all.wrong as f64 / all.calls as f64),
+        format!("{gap:.1}"),
+    ])
+}
+
+fn score(shell: &Shell, caller: &str) -> Result<Vec<String>> {
+    let all = super::allele_scores(shell, caller, "..")?;
+    let mut cells = Vec::from(["truth_tp", "fn", "fp"].map(|count| all[count].to_string()));
+    for share in ["/balanced_accuracy", "/best_balanced_accuracy"] {
+        cells.push(format!("{:.2}", 100.0 * number(&all, share)?));
+    }
+    Ok(cells)
+}
