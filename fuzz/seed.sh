@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes the first corpus of each target, and the inputs that models are applied to. Needs the tools on PATH.
+# Makes the first corpus of each target, and the inputs that models are applied to. Needs the tools and
+# samtools on PATH.
 set -euo pipefail
 cd "$(dirname "$0")"
 fixtures=$PWD/../fixtures corpus=$PWD/corpus
@@ -72,6 +73,16 @@ payload <"$fixtures/pools/v1.model" >"$corpus/pools_model/stored"
 } >tags.sam
 printf 'sample,path\ns,tags.sam\n' | pool-merge --quiet --no-PG | gzip -dc >"$corpus/bam/tags"
 gzip -dc mapq.bam >"$corpus/bam/aligned"
+
+# We write no CRAM either.
+(cat pools.sam; grep -v ^@ tags.sam; grep ^s pools.sam | sed 's/\t16\t/\t147\t/p; s/\t147\t/\t99\t/') >mixed.sam
+samtools view -h mapq.bam | cut -f 1-11 | sed 's/chr/c/g; s/LN:.*/LN:40/' |
+    awk -v OFS='\t' '!/^@/ { $2 = 4; $3 = $6 = $7 = "*"; $4 = $5 = $8 = $9 = 0 } 1' >unaligned.sam
+for spelling in 3.0,level=0 3.0 3.0,embed_ref=1,level=0 3.0,no_ref=1,lossy_names=1,level=0 3.1 3.1,archive; do
+    for name in mixed unaligned; do
+        samtools view --no-PG -T pools.fa -O cram,version=$spelling $name.sam | tail -c +5 >"$corpus/cram/$name,$spelling"
+    done
+done
 
 cp "$fixtures"/chain/*.csv "$corpus/sheet"
 printf 'Study\r\nSample;BAM;Fraction;Ploidy\r\n"a";a.bam;0,5;2\r\nb;b.bam;50%%;\r\n' >"$corpus/sheet/saved"

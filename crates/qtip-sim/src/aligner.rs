@@ -14,7 +14,7 @@ pub const OTHER_PLACES: Tag = *b"XA";
 pub const EXTRA_FIGURES: Tag = *b"ZT";
 
 /// Numbers that tools after the aligner write, change or drop: `samtools fixmate` puts the mate's quality
-/// sum where minimap2 had a score, and CRAM drops `NM`, which the reference gives anyway.
+/// sum where minimap2 had a score, and `NM` may be dropped or worked out anew.
 const NOT_THE_ALIGNERS: [Tag; 4] = [ORIGINAL_MAPQ, *b"MQ", *b"ms", *b"NM"];
 
 /// The aligner's MAPQ, if this is the tag that keeps it.

@@ -13,7 +13,7 @@ const READS: usize = 200_000;
 const COPIES: usize = 50;
 
 pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    shell.require(&["bwa", "samtools"])?;
+    shell.require(&["bwa", "minimap2", "samtools"])?;
     let reads = Reads { seed: bench.seed, count: READS, length: 100, paired: true };
     shell.once(mapq::HUMAN)?;
     reads.make(shell, "ref.fa")?;
@@ -32,12 +32,14 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
            samtools fixmate -u medium.bam - | samtools sort -u -o sorted.bam -
            samtools sort -O cram --reference ref.fa -o sorted.cram medium.bam"#
     ))?;
-    bench.time(
+    let indexing = bench.time(
         shell,
         "qtip-fit index, 27 Mb",
         "qtip-fit index -t 1 -r ref.fa -o ref.repeats",
         &Yardstick::cpu("bwa mem, 200,000 reads", aligning),
     )?;
+    let two_threads = "qtip-fit index -t 2 -r ref.fa -o ref.repeats";
+    bench.time(shell, "qtip-fit index -t 2, 27 Mb", two_threads, &Yardstick::wall("-t 1", indexing))?;
 
     let genome = "-r ref.fa --repeats ref.repeats";
     let whole = format!("qtip-fit -t 1 -u {genome} --aligner '{bwa} | tee tandem.sam'");
@@ -51,8 +53,15 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     )?;
     bench.time(shell, "qtip-sim, 5M pairs", &format!("qtip-sim -t 1 {genome} large.bam"), &bwa_on(COPIES))?;
     for method in ["qtip", "boosted"] {
-        let train = format!("qtip-fit train -t 1 {genome} --method {method} tandem.sam -o {method}.model");
-        bench.time(shell, &format!("qtip-fit train --method {method}"), &train, &bwa_on(COPIES))?;
+        let task = format!("qtip-fit train --method {method}");
+        let train = format!("{task} {genome} tandem.sam -o {method}.model");
+        let one = bench.time(shell, &task, &format!("{train} -t 1"), &bwa_on(COPIES))?;
+        bench.time(
+            shell,
+            &format!("{task} -t 2"),
+            &format!("{train} -t 2"),
+            &Yardstick::wall("-t 1", one),
+        )?;
     }
 
     let apply = format!("qtip-fit -u {genome} --model boosted.model");
@@ -70,24 +79,56 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     )?;
     let forest = format!("qtip-fit -t 1 -u {genome} --model qtip.model medium.bam");
     bench.time(shell, "qtip-fit --model, Qtip's forest, 1M reads", &forest, &bwa_on(5))?;
+    let small = format!("{apply} -t 1 small.sam > fitted.bam");
+    bench.time(shell, "qtip-fit --model, 200,000 reads", &small, &bwa_on(1))?;
+    let floor = Yardstick::cpu("samtools view", measure(shell, "samtools view fitted.bam")?);
+    let evaluate = format!("qtip-fit eval -t 1 --truth {stem}.truth.tsv --html eval.html fitted.bam");
+    bench.time(shell, "qtip-fit eval, 200,000 reads", &evaluate, &floor)?;
+
+    formats(shell, bench, &[("qtip-sim", &format!("qtip-sim {genome}")), ("qtip-fit --model", &apply)])?;
+    many_contigs(&shell.in_folder("contigs")?, bench, &format!("../{stem}.fq"))
+}
+
+/// A million reads in each form, through a pipe on two threads too.
+fn formats(shell: &Shell, bench: &mut Bench, tools: &[(&str, &str)]) -> Result<()> {
     for (form, file) in [
         ("BAM", "packed.bam"),
         ("SAM", "medium.sam"),
         ("sorted with MQ", "sorted.bam"),
         ("CRAM", "sorted.cram"),
     ] {
-        let floor = Yardstick::cpu(
-            "samtools view -u",
-            measure(shell, &format!("samtools view -u -T ref.fa {file}"))?,
-        );
-        bench.time(
-            shell,
-            &format!("qtip-fit --model, 1M reads, {form}"),
-            &format!("{apply} -t 1 {file}"),
-            &floor,
-        )?;
+        let floor = measure(shell, &format!("samtools view -u -T ref.fa {file}"))?;
+        let floor = Yardstick::cpu("samtools view -u", floor);
+        for (tool, command) in tools {
+            let task = format!("{tool}, 1M reads, {form}");
+            let one = bench.time(shell, &task, &format!("{command} -t 1 {file}"), &floor)?;
+            let piped = format!("cat {file} | {command} -t 2");
+            bench.time(shell, &format!("{task}, piped, -t 2"), &piped, &Yardstick::wall("-t 1", one))?;
+        }
     }
     Ok(())
+}
+
+/// The same sequence in 100,000 pieces, beside minimap2 on the reads in `fastq`.
+fn many_contigs(shell: &Shell, bench: &mut Bench, fastq: &str) -> Result<()> {
+    shell.once(
+        r#"tail -n +2 ../ref.fa | tr -d '\n' | fold -w 268 | awk 'NR <= 100000 { print ">s" NR "\n" $0 }' > ref.fa"#,
+    )?;
+    let minimap2 = "minimap2 -t 1 -ax sr ref.fa -";
+    let peer = measure(shell, &format!("sed -n 1,200000p {fastq} | {minimap2} > in.sam"))?;
+    let peer = Yardstick::cpu("minimap2, 50,000 reads", peer);
+    let genome = "-t 1 -r ref.fa --repeats ref.repeats";
+    let simulate = format!("qtip-sim {genome} --tandem-reads 50000 in.sam -o tandem.fq");
+    bench.time(
+        shell,
+        "qtip-fit index, 100,000 contigs",
+        "qtip-fit index -t 1 -r ref.fa -o ref.repeats",
+        &peer,
+    )?;
+    bench.time(shell, "qtip-sim, 100,000 contigs", &simulate, &peer)?;
+    shell.run(&format!("{minimap2} < tandem.fq | qtip-fit train {genome} -o mapq.model"))?;
+    let apply = format!("qtip-fit {genome} -u --model mapq.model in.sam");
+    bench.time(shell, "qtip-fit --model, 100,000 contigs", &apply, &peer).map(drop)
 }
 
 /// Needs 6 GB of disk and 7 GB of memory.

@@ -120,7 +120,8 @@ impl Head {
 /// Takes a checksum off `rest`, and checks it against what came before it in `whole`.
 fn verify(whole: &[u8], rest: &mut Cursor<'_>) -> Decoded<()> {
     let checksum = crc32fast::hash(&whole[..whole.len() - rest.0.len()]);
-    check(rest.u32()? == checksum, "it is damaged: a checksum does not match")
+    // A fuzzer could reach nothing that lies behind a checksum.
+    check(rest.u32()? == checksum || cfg!(fuzzing), "it is damaged: a checksum does not match")
 }
 
 fn header_text(blocks: &[u8]) -> Decoded<String> {

@@ -13,7 +13,7 @@ use super::cursor::{Cursor, Decoded, check};
 
 /// For a container, for a slice's blocks together, and for its records. Writers' slices take some
 /// megabytes; this leaves room for a read of 100 Mb.
-const LARGEST: usize = 1 << 29;
+const LARGEST: usize = if cfg!(fuzzing) { 1 << 20 } else { 1 << 29 };
 const WRONG_LENGTH: &str = "a block does not have the length that it claims";
 
 /// Refuses a size in bytes that no real file has.
