@@ -1,6 +1,9 @@
 //! The SAM header, kept as text: typed parsers refuse headers that samtools accepts.
 
-use std::fmt::Write;
+use std::{
+    fmt::Write,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,8 +14,28 @@ use crate::{cli, reference::Contig};
 #[derive(Clone, Debug, Default)]
 pub struct Header {
     text: String,
-    contigs: Vec<Contig>,
+    contigs: Arc<Contigs>,
+}
+
+#[derive(Debug, Default)]
+struct Contigs {
+    list: Vec<Contig>,
     by_name: FxHashMap<Box<[u8]>, usize>,
+}
+
+/// The first header's contigs, for later headers to share. A draft assembly's take megabytes, and
+/// hundreds of files may list the same.
+#[derive(Clone, Default)]
+pub(super) struct KnownContigs(Arc<OnceLock<Arc<Contigs>>>);
+
+impl KnownContigs {
+    pub(super) fn share_with(&self, mut header: Header) -> Arc<Header> {
+        let known = self.0.get_or_init(|| Arc::clone(&header.contigs));
+        if known.list == header.contigs.list {
+            header.contigs = Arc::clone(known);
+        }
+        Arc::new(header)
+    }
 }
 
 /// One line of a header.
@@ -66,16 +89,19 @@ impl Header {
 
     fn from_lines(text: &str) -> Self {
         let lines = text.trim_end_matches('\0').lines().filter(|line| !line.is_empty());
-        Self { text: lines.flat_map(|line| [line, "\n"]).collect(), ..Self::default() }
+        let mut text = String::with_capacity(text.len() + 1);
+        text.extend(lines.flat_map(|line| [line, "\n"]));
+        Self { text, ..Self::default() }
     }
 
     fn set_contigs(&mut self, contigs: Vec<Contig>) -> Result<()> {
+        let mut by_name = FxHashMap::with_capacity_and_hasher(contigs.len(), Default::default());
         for (index, Contig { name, length }) in contigs.iter().enumerate() {
-            let is_new = self.by_name.insert(name.as_bytes().into(), index).is_none();
+            let is_new = by_name.insert(name.as_bytes().into(), index).is_none();
             ensure!(is_new, "the header names the contig '{name}' twice");
             ensure!(*length <= i32::MAX as usize, "the contig '{name}' is over the limit of 2^31 - 1 bases");
         }
-        self.contigs = contigs;
+        self.contigs = Arc::new(Contigs { list: contigs, by_name });
         Ok(())
     }
 
@@ -88,8 +114,8 @@ impl Header {
     pub fn to_bam(&self) -> Result<Vec<u8>> {
         let count = |count: usize| u32::try_from(count).map(u32::to_le_bytes);
         let text = self.text.as_bytes();
-        let mut bytes = [b"BAM\x01", &count(text.len())?, text, &count(self.contigs.len())?].concat();
-        for Contig { name, length } in &self.contigs {
+        let mut bytes = [b"BAM\x01", &count(text.len())?, text, &count(self.contigs().len())?].concat();
+        for Contig { name, length } in self.contigs() {
             bytes.extend([&count(name.len() + 1)?, name.as_bytes(), b"\0", &count(*length)?].concat());
         }
         Ok(bytes)
@@ -97,12 +123,12 @@ impl Header {
 
     /// The contigs, in the order that records number them.
     pub fn contigs(&self) -> &[Contig] {
-        &self.contigs
+        &self.contigs.list
     }
 
     /// The index of the contig with this name.
     pub fn find_contig(&self, name: &[u8]) -> Option<usize> {
-        self.by_name.get(name).copied()
+        self.contigs.by_name.get(name).copied()
     }
 
     /// The lines of one kind, such as `@PG`.

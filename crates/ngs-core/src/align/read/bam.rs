@@ -49,9 +49,9 @@ impl Bam {
             let name = read_string(&mut blocks)?.trim_end_matches('\0').to_owned();
             contigs.push(Contig { name, length: read_count(&mut blocks)? });
         }
-        let (options, partial) = (options.clone(), Vec::new());
-        let source = Self { blocks, options, start: 0, contigs: contigs.len(), partial, records: 0 };
-        Ok((Arc::new(Header::new(&text, contigs)?), source))
+        let header = options.contigs.share_with(Header::new(&text, contigs)?);
+        let (options, contigs) = (options.clone(), header.contigs().len());
+        Ok((header, Self { blocks, options, start: 0, contigs, partial: Vec::new(), records: 0 }))
     }
 
     fn malformed(&self, cause: &str) -> anyhow::Error {

@@ -10,7 +10,7 @@ use std::{path::Path, sync::Arc};
 use anyhow::{Context, Result, anyhow, bail};
 
 use self::index::Stops;
-use super::{Batch, Header, Record, Tag, record::LONG_CIGAR};
+use super::{Batch, Header, Record, Tag, header::KnownContigs, record::LONG_CIGAR};
 use crate::{bgzf, io::Input, pipeline::Workers, reference::Reference, region::Targets, text};
 
 /// With more inputs than this, each reads less ahead.
@@ -21,6 +21,7 @@ const FEW_INPUTS: usize = 8;
 pub struct ReadOptions {
     workers: Workers,
     reference: Option<Arc<cram::SharedReference>>,
+    contigs: KnownContigs,
     wanted: WantedTags,
     inputs: usize,
 }
@@ -29,7 +30,8 @@ impl ReadOptions {
     /// Decodes on `workers`. CRAM needs the `reference` unless it embeds its own.
     pub fn new(workers: &Workers, reference: Option<Arc<Reference>>) -> Self {
         let reference = reference.map(|reference| Arc::new(cram::SharedReference::new(reference)));
-        Self { workers: workers.clone(), reference, wanted: WantedTags(None), inputs: 1 }
+        let (contigs, wanted) = Default::default();
+        Self { workers: workers.clone(), reference, contigs, wanted, inputs: 1 }
     }
 
     /// Lets readers drop every tag but these, where that saves time.

@@ -124,7 +124,7 @@ impl BitCode {
     }
 
     fn decode(&self, core: &mut Bits<'_>) -> Decoded<i32> {
-        let with_leading_one = |core: &mut Bits<'_>, bits| Ok(core.take(bits)? | 1 << bits);
+        let with_leading_one = |core: &mut Bits<'_>, bits| core.take(bits).map(|low| low | 1 << bits);
         let (value, offset) = match *self {
             Self::Beta { offset, bits } => (core.take(bits)?, offset),
             Self::Subexponential { offset, bits } => match core.run_of(1)? {

@@ -8,8 +8,8 @@ use crate::align::read::cram::cursor::{Cursor, Decoded, ENDS_EARLY, check};
 /// Frequencies add up to at most 2^12.
 const MOST_BITS: u32 = 12;
 const SLOTS: usize = 1 << MOST_BITS;
-/// A round reads at most two bytes for each state; offsets into this many need no bounds check.
-const WINDOW: usize = 256 + 2;
+/// A state takes at most two bytes at a time, so one load of eight serves this many.
+const STATES_A_LOAD: usize = 4;
 const BAD_TABLE: &str = "a table of frequencies is malformed";
 
 type Frequencies = [usize; 256];
@@ -65,24 +65,27 @@ impl<const CONTEXTS: usize> Table<CONTEXTS> {
         for state in &mut states {
             *state = data.u32()?;
         }
-        let padded = [data.0, &[0; WINDOW]].concat();
+        let padded = [data.0, &[0; 8]].concat();
         let (mut rest, mut symbols, mut out) = (padded.as_slice(), [0; N], vec![0; length]);
         let rounds = length / N;
         for round in 0..rounds {
-            let (window, mut used) = (rest.first_chunk().ok_or(ENDS_EARLY)?, 0);
-            for lane in 0..N {
-                symbols[lane] = self.pop(symbols[lane], &mut states[lane]);
-                used += refill::<WORDS>(&mut states[lane], window, used);
-                out[if CONTEXTS == 1 { round * N + lane } else { lane * rounds + round }] = symbols[lane];
+            for first in (0..N).step_by(STATES_A_LOAD) {
+                let mut supply = Supply::<WORDS>::new(rest)?;
+                for lane in first..first + STATES_A_LOAD {
+                    let symbol = self.pop(symbols[lane], &mut states[lane]);
+                    supply.refill(&mut states[lane]);
+                    symbols[lane] = symbol;
+                    out[if CONTEXTS == 1 { round * N + lane } else { lane * rounds + round }] = symbol;
+                }
+                rest = &rest[supply.bytes_used()..];
             }
-            rest = &rest[usize::from(used)..];
         }
         for (index, symbol) in out[rounds * N..].iter_mut().enumerate() {
-            let lane = if CONTEXTS == 1 { index } else { N - 1 };
+            let (lane, mut supply) = (if CONTEXTS == 1 { index } else { N - 1 }, Supply::<WORDS>::new(rest)?);
             symbols[lane] = self.pop(symbols[lane], &mut states[lane]);
             *symbol = symbols[lane];
-            let used = refill::<WORDS>(&mut states[lane], rest.first_chunk().ok_or(ENDS_EARLY)?, 0);
-            rest = &rest[usize::from(used)..];
+            supply.refill(&mut states[lane]);
+            rest = &rest[supply.bytes_used()..];
         }
         Ok(out)
     }
@@ -92,21 +95,41 @@ impl<const CONTEXTS: usize> Table<CONTEXTS> {
     }
 }
 
-/// Tops up a state that has run low, and returns the bytes used. When that happens cannot be
-/// predicted, so there is no branch.
-#[inline(always)]
-fn refill<const WORDS: bool>(state: &mut u32, window: &[u8; WINDOW], at: u8) -> u8 {
-    let next = *window[usize::from(at)..].first_chunk().expect("the window has two spare bytes");
-    let needs_two = *state < 1 << 15;
-    if WORDS {
-        *state = select_unpredictable(needs_two, *state << 16 | u32::from(u16::from_le_bytes(next)), *state);
-        return 2 * u8::from(needs_two);
+/// The next eight bytes of input, which are taken as little-endian words or else one by one.
+struct Supply<const WORDS: bool> {
+    bits: u64,
+    bits_used: u32,
+}
+
+impl<const WORDS: bool> Supply<WORDS> {
+    #[inline(always)]
+    fn new(input: &[u8]) -> Decoded<Self> {
+        let next = *input.first_chunk().ok_or(ENDS_EARLY)?;
+        Ok(Self {
+            bits: if WORDS { u64::from_le_bytes(next) } else { u64::from_be_bytes(next) },
+            bits_used: 0,
+        })
     }
-    let needs_one = *state < 1 << 23;
-    let with_two = *state << 16 | u32::from(u16::from_be_bytes(next));
-    let with_one = select_unpredictable(needs_one, *state << 8 | u32::from(next[0]), *state);
-    *state = select_unpredictable(needs_two, with_two, with_one);
-    u8::from(needs_one) + u8::from(needs_two)
+
+    /// Tops up a state that has run low. When that happens cannot be predicted, so there is no branch.
+    #[inline(always)]
+    fn refill(&mut self, state: &mut u32) {
+        let is_below = |bits: u32| u32::from(*state < 1 << bits);
+        let count = if WORDS { 16 * is_below(15) } else { 8 * (is_below(15) + is_below(23)) };
+        if WORDS {
+            *state = select_unpredictable(count > 0, *state << 16 | u32::from(self.bits as u16), *state);
+            self.bits >>= count;
+        } else {
+            *state = ((u64::from(*state) << 32 | self.bits >> 32) << count >> 32) as u32;
+            self.bits <<= count;
+        }
+        self.bits_used += count;
+    }
+
+    #[inline(always)]
+    fn bytes_used(&self) -> usize {
+        self.bits_used as usize / 8
+    }
 }
 
 /// Visits a list of symbols, in which two in a row are followed by the length of their run.
@@ -135,7 +158,7 @@ fn for_each_symbol<'a>(
 pub(super) fn decode_4x8(mut data: Cursor<'_>, length: usize) -> Decoded<Vec<u8>> {
     let (order, _stored) = (data.byte()?, data.u32()?);
     check(data.u32()? as usize == length, WRONG_LENGTH)?;
-    let frequencies = |data: &mut Cursor<'_>| {
+    let frequencies = |data: &mut Cursor<'_>| -> Decoded<_> {
         let mut frequencies = [0; 256];
         for_each_symbol(data, |symbol, data| {
             data.count().map(|count| frequencies[usize::from(symbol)] = count)
