@@ -20,7 +20,8 @@ pub fn pack(shell: &Shell, folder: &Path) -> Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     shell.with("NAME", &name).with("ARCHIVE", &archive).with("BINARIES", TOOLS.join(" ")).run(
         r#"share=$NAME/share
-           mkdir -p $NAME/bin $share/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/phredline}
+           mkdir -p $NAME/bin $share/{man/man1,bash-completion/completions}
+           mkdir -p $share/{zsh/site-functions,fish/vendor_completions.d,doc/phredline}
            for tool in $BINARIES; do
                cp "$(command -v $tool)" $NAME/bin/
                $tool --generate man > $share/man/man1/$tool.1

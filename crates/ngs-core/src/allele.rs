@@ -118,7 +118,7 @@ impl Allele {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
@@ -135,7 +135,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn an_indel_slides_over_exactly_its_equivalent_places(
@@ -153,7 +153,8 @@ mod tests {
             let places: Vec<_> = (0..=genome.len() - deleted).filter(spells_it).collect();
             let leftmost = allele.left_aligned(base);
             prop_assert_eq!(apply(genome, &leftmost), changed);
-            prop_assert_eq!(Vec::from_iter(leftmost.position..=leftmost.position + leftmost.right_slack(base)), places);
+            let last = leftmost.position + leftmost.right_slack(base);
+            prop_assert_eq!(Vec::from_iter(leftmost.position..=last), places);
         }
     }
 }

@@ -33,7 +33,8 @@ fn chain() -> Shell {
     let script = r#"
         cp "$ROOT"/fixtures/chain/* .
         intensity-io simulate -r s1.fa --paired --cycles 30 --clusters 300 > run.tiles
-        qtip-sim -r ref.fa --tandem-reads 4000 s1.bam | xtask align ref.fa | qtip-fit train -r ref.fa > mapq.model
+        qtip-sim -r ref.fa --tandem-reads 4000 s1.bam | xtask align ref.fa |
+            qtip-fit train -r ref.fa > mapq.model
         pool-merge samples.csv > pools.bam
         pool-snv -r ref.fa pools.bam -o calls.bcf"#;
     shell.run(script).unwrap();

@@ -48,7 +48,8 @@ fn every_spelling_of_a_reference_gives_the_same_result_and_nothing_is_written_be
     let shell = chain();
     let script = r#"
         sed -i '3s/^./N/' ref.fa
-        qtip-sim -r ref.fa --tandem-reads 4000 s1.bam | xtask align ref.fa | qtip-fit train -r ref.fa > mapq.model
+        qtip-sim -r ref.fa --tandem-reads 4000 s1.bam | xtask align ref.fa |
+            qtip-fit train -r ref.fa > mapq.model
         mkdir 'read only'; cd 'read only'
         sed '3s/^N/R/; 5,40y/ACGT/acgt/; s/$/\r/' ../ref.fa > masked.fa
         sed '1s/$/ a title/; 7s/./&\n/9' ../ref.fa | gzip > uneven.fa.gz

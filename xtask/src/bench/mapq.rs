@@ -112,7 +112,8 @@ fn formats(shell: &Shell, bench: &mut Bench, tools: &[(&str, &str)]) -> Result<(
 /// The same sequence in 100,000 pieces, beside minimap2 on the reads in `fastq`.
 fn many_contigs(shell: &Shell, bench: &mut Bench, fastq: &str) -> Result<()> {
     shell.once(
-        r#"tail -n +2 ../ref.fa | tr -d '\n' | fold -w 268 | awk 'NR <= 100000 { print ">s" NR "\n" $0 }' > ref.fa"#,
+        r#"tail -n +2 ../ref.fa | tr -d '\n' | fold -w 268 |
+               awk 'NR <= 100000 { print ">s" NR "\n" $0 }' > ref.fa"#,
     )?;
     let minimap2 = "minimap2 -t 1 -ax sr ref.fa -";
     let peer = measure(shell, &format!("sed -n 1,200000p {fastq} | {minimap2} > in.sam"))?;

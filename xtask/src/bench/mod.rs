@@ -80,7 +80,8 @@ impl Bench {
         let Usage { cpu, wall, megabytes } = usage;
         let (name, seconds, target) = (&against.name, against.seconds, target.unwrap_or_default());
         let row = format!(
-            "| {task} | {cpu:.2} | {wall:.2} | {megabytes:.0} | {name} | {seconds:.2} | {ratio:.3} | {target} |"
+            "| {task} | {cpu:.2} | {wall:.2} | {megabytes:.0} | \
+             {name} | {seconds:.2} | {ratio:.3} | {target} |"
         );
         eprintln!("{row}");
         self.misses += usize::from(is_missed);

@@ -71,7 +71,8 @@ fn real_files(shell: &Shell, checks: &mut Checks) -> Result<()> {
     let agreement = shell.run(
         r#"d=$DATA/intensities/firecrest36
            intensity-io read $d | ibis-call | paste - - - - | paste - $d/s_1_0001_seq.txt |
-           awk '$2 ~ /:N:/ { n += 25; for (i = 1; i <= 25; i++) same += substr($3, i, 1) == substr($NF, i, 1) }
+           awk '$2 ~ /:N:/ { n += 25
+                              for (i = 1; i <= 25; i++) same += substr($3, i, 1) == substr($NF, i, 1) }
                 END { print 100 * same / n }'"#,
     )?;
     checks.at_least(

@@ -30,7 +30,9 @@ const SPELLINGS: [&str; 10] = [
 /// Odd but valid records, on the first bases of the contig `$name`.
 const ODD_RECORDS: &str = r#"
     bases=$(tail -n +2 ref.fa | tr -d '\n' | cut -c 1-40000)
-    record() { printf '%s\t%s\t%s\t%s\t%s\t%s\t*\t0\t0\t%s\t%s\tXB:B:s,-3,2\tXF:f:0.5\n' $1 $2 $name "${@:3}"; }
+    record() {
+        printf '%s\t%s\t%s\t%s\t%s\t%s\t*\t0\t0\t%s\t%s\tXB:B:s,-3,2\tXF:f:0.5\n' $1 $2 $name "${@:3}"
+    }
     printf '@SQ\tSN:%s\tLN:%s\n' $name $length
     record clips 0 1 255 2H3S4M1I2P3M10N2M2D2M1H ${bases:0:15} ABCDEFGHIJKLMNO
     record letters 16 2 7 3=2X3= "=RN${bases:4:5}" '*'

@@ -33,7 +33,8 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     // The working tree as a repository of its own, so that uncommitted changes are tested too.
     shell.run(
         r#"mkdir repository
-           (cd "$ROOT"; git ls-files -z --cached --others --exclude-standard | tar -c --null -T -) | tar -x -C repository
+           (cd "$ROOT"; git ls-files -z --cached --others --exclude-standard | tar -c --null -T -) |
+               tar -x -C repository
            cd repository; git init --quiet; git add .
            git -c user.name=test -c user.email=test@example.org commit --quiet -m test"#,
     )?;

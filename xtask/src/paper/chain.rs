@@ -64,7 +64,8 @@ pub fn run(options: &Options) -> Result<()> {
         bases.collect::<Result<Vec<_>>>()?,
     );
     page.text("## Calls").text(
-        "SNVs and indels together, matched by allele. *Best* is the balanced accuracy at the best cut-off of QUAL.",
+        "SNVs and indels together, matched by allele. *Best* is the balanced accuracy at the best \
+         cut-off of QUAL.",
     );
     for (caller, command) in VARIANT_CALLERS {
         let mut rows = Vec::new();
@@ -84,12 +85,14 @@ pub fn run(options: &Options) -> Result<()> {
 fn call_and_align(shell: &Shell, name: &str, method: &str) -> Result<Vec<String>> {
     let shell = shell.in_folder(method)?;
     shell.once(&format!(
-        r#"fitted=../{method}-qtip; mkdir -p $fitted; cp ../samples.csv ../*.truth.fa .; cp samples.csv $fitted
+        r#"fitted=../{method}-qtip; mkdir -p $fitted
+           cp ../samples.csv ../*.truth.fa .; cp samples.csv $fitted
            for n in $(seq {SAMPLES}); do
                ibis-call --method {method} ../s$n.tiles -o s$n.fq
                {BWA} -R "@RG\tID:s$n\tSM:s$n" < s$n.fq | samtools sort -u -o s$n.bam
            done
-           samtools merge -u - s?.bam | qtip-sim -r ../ref.fa | {BWA} | qtip-fit train -r ../ref.fa -o mapq.model
+           samtools merge -u - s?.bam | qtip-sim -r ../ref.fa | {BWA} |
+               qtip-fit train -r ../ref.fa -o mapq.model
            for bam in s?.bam; do qtip-fit -u -r ../ref.fa --model mapq.model $bam -o $fitted/$bam; done"#
     ))?;
     let samples = (1..=SAMPLES).map(|number| Sample::read(&shell, &format!("s{number}")));

@@ -3,7 +3,7 @@
 use std::{io::Cursor, path::Path};
 
 use anyhow::Result;
-use proptest::prelude::*;
+use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 use crate::{
@@ -14,7 +14,8 @@ use crate::{
 const HEADER: &str =
     "@HD\tSO:coordinate\n@SQ\tSN:a:1*\tLN:600000000\n@SQ\tSN:b\tLN:99\n@PG\tID:x\n@PG\tID:x\n@CO\tZoë\n";
 const RECORDS: &str = "\
-r1\t99\ta:1*\t5\t255\t2H1S2=1X1I3N1D1M\t=\t590000000\t-7\tA=GTNC\t!+5?I~\tNM:i:-3\tXA:A:c\tXF:f:0.25\tXH:H:1A\n\
+r1\t99\ta:1*\t5\t255\t2H1S2=1X1I3N1D1M\t=\t590000000\t-7\tA=GTNC\t!+5?I~\t\
+NM:i:-3\tXA:A:c\tXF:f:0.25\tXH:H:1A\n\
 r2\t256\tb\t1\t0\t4M\ta:1*\t1\t0\t*\t*\tXB:B:s,-300,2\tXE:B:C\tXG:B:f,1.5\tXZ:Z:two words\tXI:i:4294967295\n\
 r3\t4\t*\t0\t0\t*\t*\t0\t0\tACG\t*\n";
 
@@ -115,10 +116,12 @@ fn merging_orders_by_position_then_input_and_refuses_disorder() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn a_damaged_record_is_refused_or_safe_to_read(damage in prop::collection::vec((4_usize..100, any::<u8>()), 1..4)) {
+    fn a_damaged_record_is_refused_or_safe_to_read(
+        damage in prop::collection::vec((4_usize..100, any::<u8>()), 1..4),
+    ) {
         let mut reader = open(format!("{HEADER}{RECORDS}"), 1).unwrap();
         let mut bytes = reader.next_batch().unwrap().unwrap().at(0).unwrap().as_bytes().to_vec();
         damage.into_iter().for_each(|(at, byte)| bytes[at] = byte);

@@ -44,7 +44,8 @@ pub struct CommonArgs {
     pub output: Option<PathBuf>,
 
     /// Worker threads; results do not depend on it [default: the cores available, at most 8]
-    #[arg(short, long, value_name = "N", global = true, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(short, long, value_name = "N", global = true)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
 
     /// Seed of every random choice

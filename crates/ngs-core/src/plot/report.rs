@@ -11,8 +11,10 @@ use crate::{
     io::{Content, Output},
 };
 
-const STYLE: &str = "body{font:15px/1.45 sans-serif;color:#222;max-width:1400px;margin:2em auto;padding:0 1em}\
-    table{border-collapse:collapse;margin:1em 0;font-variant-numeric:tabular-nums;display:block;overflow-x:auto}\
+const STYLE: &str = "body{font:15px/1.45 sans-serif;color:#222;\
+    max-width:1400px;margin:2em auto;padding:0 1em}\
+    table{border-collapse:collapse;margin:1em 0;font-variant-numeric:tabular-nums;\
+    display:block;overflow-x:auto}\
     th,td{padding:.2em .7em;border-bottom:1px solid #ddd;text-align:right}\
     th:first-child,td:first-child{text-align:left}svg{margin:.5em}footer{color:#666;margin-top:3em}";
 

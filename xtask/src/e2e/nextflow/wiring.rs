@@ -12,7 +12,8 @@ const PARSE: &str = r#"python3 - $(find . -name '*.nf' -o -name '*.config') <<'E
 import sys
 from reftrace import ConfigFile, Module
 for path in sys.argv[1:]:
-    if ConfigFile.from_file(path).error if path.endswith(".config") else not isinstance(Module.from_file(path), Module):
+    is_config: bool = path.endswith(".config")
+    if ConfigFile.from_file(path).error if is_config else not isinstance(Module.from_file(path), Module):
         print(path)
 END"#;
 
