@@ -1,4 +1,4 @@
-//! Does calibration pay? One cohort from light to calls, with each stage ours or the usual one.
+//! Does calibration pay? A cohort from light to calls, with each stage ours or the usual one.
 
 use std::path::PathBuf;
 
@@ -13,13 +13,14 @@ use crate::{
     shell::{Shell, number},
 };
 
-/// 200 kb that holds both diverged repeats and recent duplications.
-const REGION: &str = "Xp:9200001-9400000";
+/// Stretches of 200 kb, and what each is rich in.
+const REGIONS: [(&str, &str); 2] =
+    [("Xp:7900001-8100000", "diverged repeats"), ("Xp:9200001-9400000", "near-identical duplications")];
 const SAMPLES: usize = 8;
 const BASE_CALLERS: [(&str, &str); 2] = [("Bustard's", "bustard"), ("ours", "adaptive")];
 const VARIANT_CALLERS: [(&str, &str); 2] = [
-    ("pool-snv, on two pools of four", "pool-merge -u samples.csv | pool-snv -r ../ref.fa"),
-    ("bcftools, on the eight samples", "bcftools mpileup -Ou -f ../ref.fa s?.bam | bcftools call -mv"),
+    ("pool-snv, two pools", "pool-merge -u samples.csv | pool-snv -r ../ref.fa"),
+    ("bcftools, unpooled", "bcftools mpileup -Ou -f ../ref.fa s?.bam | bcftools call -mv"),
 ];
 const BWA: &str = "bwa mem -p ../ref.fa -";
 
@@ -38,47 +39,52 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let seed = options.seed;
-    let shell = options.data.shell()?.in_folder(&format!("chain-{seed}"))?;
+    let (seed, shell) = (options.seed, options.data.shell()?);
     shell.require(&["bwa", "samtools", "bcftools"])?;
-    shell.once(&format!(
-        "{}; samtools faidx ref.fa {REGION} > region.fa; rm ref.fa*
-         xtask cohort . --reference region.fa --samples {SAMPLES} --pool-size 4 --seed {seed}
-         bwa index ref.fa
-         for n in $(seq {SAMPLES}); do
-             intensity-io simulate -r s$n.fa --paired --cycles 100 --clusters 6300 --noise 0.08 --spill 0.2 \
-                 --seed {seed}$n --truth s$n.truth.fa -o s$n.tiles
-         done",
-        mapq::HUMAN
-    ))?;
-
     let mut page = Page::new(&options.out, "chain", "Does calibration pay?")?;
     page.text(&format!(
         "Made by `cargo xtask paper chain --seed {seed}`. {SAMPLES} diploids at 6x, on 200 kb of human \
-         chromosome X that is rich in repeats. Our own simulator makes their light: pairs of 100 cycles on \
-         crowded tiles, with 5% phiX. bwa aligns the reads, and every tool is at its defaults."
+         chromosome X. Our own simulator makes their light: pairs of 100 cycles on crowded tiles, with 5% \
+         phiX. bwa aligns the reads, and every tool is at its defaults. SNVs and indels count together, \
+         matched by allele. *Best* is the balanced accuracy at the best cut-off of QUAL."
     ));
-    let bases = BASE_CALLERS.into_iter().map(|(name, method)| call_and_align(&shell, name, method));
-    page.text("## Bases").table(
-        &["base caller", "wrong bases %", "gap between promised and observed quality"],
+    for (number, (region, repeats)) in REGIONS.into_iter().enumerate() {
+        let shell = shell.in_folder(&format!("chain-{seed}-{number}"))?;
+        shell.once(&format!(
+            "{}; samtools faidx ref.fa {region} > region.fa; rm ref.fa*
+             xtask cohort . --reference region.fa --samples {SAMPLES} --pool-size 4 --seed {seed}
+             bwa index ref.fa
+             for n in $(seq {SAMPLES}); do
+                 intensity-io simulate -r s$n.fa --paired --cycles 100 --clusters 6300 --noise 0.08 \
+                     --spill 0.2 --seed {seed}$n --truth s$n.truth.fa -o s$n.tiles
+             done",
+            mapq::HUMAN
+        ))?;
+        four_ways(&shell, page.text(&format!("## Rich in {repeats}")))?;
+    }
+    page.write()
+}
+
+fn four_ways(shell: &Shell, page: &mut Page<'_>) -> Result<()> {
+    let bases = BASE_CALLERS.into_iter().map(|(name, method)| call_and_align(shell, name, method));
+    page.table(
+        &["bases", "wrong %", "gap between promised and observed quality"],
         bases.collect::<Result<Vec<_>>>()?,
     );
-    page.text("## Calls").text(
-        "SNVs and indels together, matched by allele. *Best* is the balanced accuracy at the best \
-         cut-off of QUAL.",
-    );
+    let mut rows = Vec::new();
     for (caller, command) in VARIANT_CALLERS {
-        let mut rows = Vec::new();
         for (bases, method) in BASE_CALLERS {
             for (mapq, folder) in [("bwa's", method.to_owned()), ("ours", format!("{method}-qtip"))] {
                 let scores = score(&shell.in_folder(&folder)?, command)?;
-                rows.push([vec![bases.to_owned(), mapq.to_owned()], scores].concat());
+                rows.push([[caller, bases, mapq].map(str::to_owned).into(), scores].concat());
             }
         }
-        let columns = ["bases", "MAPQ", "found", "missed", "false", "balanced accuracy %", "best %"];
-        page.text(&format!("### {caller}")).table(&columns, rows);
     }
-    page.write()
+    page.table(
+        &["caller", "bases", "MAPQ", "found", "missed", "false", "balanced accuracy %", "best %"],
+        rows,
+    );
+    Ok(())
 }
 
 /// Fills the folders `method` and `method-qtip` with sorted alignments, and scores the bases.
