@@ -93,6 +93,12 @@ impl Aligner {
         Self(found.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '-').take(LONGEST_NAME).collect())
     }
 
+    /// How many times the usual number of tandem reads it gets. SNAP is wrong about one in 20,000 of the
+    /// reads that it is sure of, too seldom to learn from the usual number, and is fast enough for more.
+    pub(crate) fn appetite(&self) -> f64 {
+        if self.0 == "snap" { 3.0 } else { 1.0 }
+    }
+
     /// Fails if `self`, which aligned the file `source`, is known not to be `expected`, which did `what`.
     pub fn check(&self, source: &str, expected: &Self, what: &str) -> Result<()> {
         // A header without its command line gives the aligner but not the mode.

@@ -33,9 +33,10 @@ const LEAST_DRAWS: f64 = 1000.0;
 /// It grows with the root of the input, as Qtip's does, to where more stops paying; beyond 32 million
 /// alignments it is 1% of them. A small genome has few places to learn, and a handful of reads are not
 /// worth a long wait.
-pub fn default_draws(alignments: u64, bases: usize) -> u64 {
+pub fn default_draws(alignments: u64, bases: usize, aligner: &Aligner) -> u64 {
     let alignments = alignments as f64;
-    let wanted = (600.0 * alignments.sqrt()).min(320_000.0).max(alignments / 100.0).min(1e6);
+    let usual = (600.0 * alignments.sqrt()).min(320_000.0) * aligner.appetite();
+    let wanted = usual.max(alignments / 100.0).min(1e6);
     wanted.min(bases as f64 / 2.0).max(20_000.0).min(100.0 * alignments) as u64
 }
 
@@ -72,7 +73,7 @@ impl<'a> Simulator<'a> {
     ) -> Self {
         let alignments = sample.alignments.iter().sum();
         let shortness = (SHORT_READ * alignments as f64 / sample.bases.max(1) as f64).min(1.0);
-        let usual = (default_draws(alignments, genome.bases()) as f64 * shortness).max(LEAST_DRAWS);
+        let usual = (default_draws(alignments, genome.bases(), &aligner) as f64 * shortness).max(LEAST_DRAWS);
         let draws = draws.map_or(usual, |draws| draws as f64);
         let chunk_draws = (SHORT_READS_PER_CHUNK * shortness).max(1.0) as usize;
         let quotas = Kind::ALL.map(|kind| {

@@ -194,7 +194,8 @@ fn overhead(page: &mut Page<'_>, rows: &[Row]) {
     let cells = |row: &Row| {
         let [aligning, simulating, tandem, training, applying] =
             std::array::from_fn(|step| row.mean(|trial| trial.cpu[step]));
-        let draws = |reads: f64| qtip_sim::default_draws(reads as u64, MAIZE_BASES) as f64;
+        let aligner = qtip_sim::aligner::Aligner(row.aligner.name().to_owned());
+        let draws = |reads: f64| qtip_sim::default_draws(reads as u64, MAIZE_BASES, &aligner) as f64;
         let (reads, more) = (LARGE / row.reads.count as f64, draws(LARGE) / draws(row.reads.count as f64));
         let added = ((simulating + tandem + training) * more + applying * reads) / (aligning * reads);
         let seconds = [aligning, simulating, tandem, training, applying].map(|cpu| format!("{cpu:.2}"));
