@@ -13,7 +13,7 @@ const READS: usize = 200_000;
 const COPIES: usize = 50;
 
 pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    shell.require(&["bwa", "minimap2", "samtools"])?;
+    shell.require(&["bwa", "samtools"])?;
     let reads = Reads { seed: bench.seed, count: READS, length: 100, paired: true };
     shell.once(mapq::HUMAN)?;
     reads.make(shell, "ref.fa")?;
@@ -85,8 +85,7 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     let evaluate = format!("qtip-fit eval -t 1 --truth {stem}.truth.tsv --html eval.html fitted.bam");
     bench.time(shell, "qtip-fit eval, 200,000 reads", &evaluate, &floor)?;
 
-    formats(shell, bench, &[("qtip-sim", &format!("qtip-sim {genome}")), ("qtip-fit --model", &apply)])?;
-    many_contigs(&shell.in_folder("contigs")?, bench, &format!("../{stem}.fq"))
+    formats(shell, bench, &[("qtip-sim", &format!("qtip-sim {genome}")), ("qtip-fit --model", &apply)])
 }
 
 /// A million reads in each form, through a pipe on two threads too.
@@ -109,14 +108,19 @@ fn formats(shell: &Shell, bench: &mut Bench, tools: &[(&str, &str)]) -> Result<(
     Ok(())
 }
 
-/// The same sequence in 100,000 pieces, beside minimap2 on the reads in `fastq`.
-fn many_contigs(shell: &Shell, bench: &mut Bench, fastq: &str) -> Result<()> {
-    shell.once(
-        r#"tail -n +2 ../ref.fa | tr -d '\n' | fold -w 268 |
-               awk 'NR <= 100000 { print ">s" NR "\n" $0 }' > ref.fa"#,
-    )?;
+/// The human sequence in 100,000 pieces, beside minimap2.
+pub fn time_many_contigs(shell: &Shell, bench: &mut Bench) -> Result<()> {
+    shell.require(&["minimap2"])?;
+    shell.once(&format!(
+        r#"{}; mv ref.fa whole.fa
+           grep -v '>' whole.fa | tr -d '\n' | fold -w 268 |
+               awk 'NR <= 100000 {{ print ">s" NR "\n" $0 }}' > ref.fa"#,
+        mapq::HUMAN
+    ))?;
+    let reads = Reads { seed: bench.seed, count: 50_000, length: 100, paired: false };
+    reads.make(shell, "whole.fa")?;
     let minimap2 = "minimap2 -t 1 -ax sr ref.fa -";
-    let peer = measure(shell, &format!("sed -n 1,200000p {fastq} | {minimap2} > in.sam"))?;
+    let peer = measure(shell, &format!("{minimap2} < {}.fq > in.sam", reads.stem()))?;
     let peer = Yardstick::cpu("minimap2, 50,000 reads", peer);
     let genome = "-t 1 -r ref.fa --repeats ref.repeats";
     let simulate = format!("qtip-sim {genome} --tandem-reads 50000 in.sam -o tandem.fq");

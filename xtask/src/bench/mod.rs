@@ -21,6 +21,7 @@ const AREAS: &[(&str, Area)] = &[
     ("merging", merging::time),
     ("methods", methods::time),
     ("mapq", mapq::time),
+    ("mapq-contigs", mapq::time_many_contigs),
     ("mapq-index", mapq::time_whole_genome),
     ("pools", pools::time),
     ("evaluation", evaluation::time),

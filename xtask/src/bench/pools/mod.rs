@@ -33,7 +33,9 @@ const CALLERS: [(&str, &str, Option<&str>, &str); 3] = [
         "CRISP",
         "CRISP.binary",
         Some("crisp"),
-        "ls pool?.bam > bams; CRISP.binary --bams bams --ref ref.fa -p 16 --VCF crisp.vcf",
+        // It exits with 1 when it succeeds.
+        "rm -f crisp.vcf; ls pool?.bam > bams
+         CRISP.binary --bams bams --ref ref.fa -p 16 --VCF crisp.vcf || grep -qv '^#' crisp.vcf",
     ),
     (
         "LoFreq",
