@@ -73,14 +73,21 @@ impl<'a> Record<'a> {
         while !fields.is_empty() {
             split_field(&mut fields).ok_or("a tag is malformed")?;
         }
-        let cigar = record.cigar();
+        record.check_cigar().map(|()| record)
+    }
+
+    /// A record that was made from its fields needs this too if it has two operations, since a `CG` tag
+    /// can then stand in for them.
+    #[inline]
+    pub(super) fn check_cigar(self) -> Result<(), &'static str> {
+        let cigar = self.cigar();
         if !cigar.has_known_codes() {
             return Err("its CIGAR has an unknown operation");
         }
-        if record.is_mapped() && cigar.len() > 0 && ![0, cigar.read_length()].contains(&record.base_count()) {
+        if self.is_mapped() && cigar.len() > 0 && ![0, cigar.read_length()].contains(&self.base_count()) {
             return Err("its CIGAR and its bases differ in length");
         }
-        Ok(record)
+        Ok(())
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::{
     Batch, Header, NewRecord, Op, OpKind, Record, RecordMut, TagValue,
@@ -77,6 +77,9 @@ impl Parser {
             if parse_tag(field, &mut record).is_none() {
                 bail!("bad tag '{}'", text::excerpt(field));
             }
+        }
+        if self.cigar.len() == 2 {
+            record.get().check_cigar().map_err(Error::msg)?;
         }
         Ok(())
     }

@@ -70,6 +70,7 @@ fn malformed_sam_names_the_line_and_the_cause() {
     for (line, cause) in [
         ("r\t0\tc\t1\t0\t1M\t*\t0\t0\tA\t*", "the contig 'c' has no @SQ line"),
         ("r\t0\tb\t1\t0\t2M\t*\t0\t0\tA\t*", "its CIGAR and its bases differ"),
+        ("r\t0\tb\t1\t0\t1S1N\t*\t0\t0\tA\t*\tCG:B:I,32", "its CIGAR and its bases differ"),
         ("r\t0\tb\t1\t256\t1M\t*\t0\t0\tA\t*", "bad MAPQ '256'"),
         ("r\t0\tb\t1\t0\t1M\t*\t0\t0\tA\t*\tNM:i:x", "bad tag 'NM:i:x'"),
         ("r\t0\tb", "not a SAM record"),

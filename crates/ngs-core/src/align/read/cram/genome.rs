@@ -151,9 +151,23 @@ impl<'a> Window<'a> {
             reference.fetch_letters(contig, start..start + length, &mut self.letters);
         } else if let Origin::Embedded(letters, first) = self.origin {
             let rest = start.checked_sub(first).and_then(|skipped| letters.get(skipped..));
-            self.letters.extend(rest.unwrap_or_default().iter().take(length));
+            // They go into MD tags, which a zero byte would end.
+            let letter = |&byte: &u8| if byte.is_ascii_graphic() { byte } else { b'N' };
+            self.letters.extend(rest.unwrap_or_default().iter().take(length).map(letter));
         }
         self.letters.make_ascii_uppercase();
         self.letters.resize(length, if matches!(self.origin, Origin::Nowhere) { b'=' } else { b'N' });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_embedded_reference_gives_only_letters() {
+        let genome = Genome::new(Arc::default(), None).unwrap();
+        let mut window = Window::new(&genome, Origin::Embedded(b"ac\0gT", 10), true);
+        assert_eq!(window.get(11, 6), b"CNGTNN");
     }
 }
