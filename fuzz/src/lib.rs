@@ -40,6 +40,8 @@ pub fn put(name: &str, parts: &[&[u8]]) {
 /// Whatever `intensity-io read` wrote to `out` must open again.
 pub fn check_stream() {
     assert!(run!(intensity_io, "view out -o /dev/null"), "read wrote a stream that view refuses");
+    // This process has now had it as an input, so every later run would refuse to replace it.
+    fs::remove_file("out").expect("it was just read");
 }
 
 /// Reads `parts`, end to end, as a file of intensities.
