@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::Page;
+use super::{Page, allele_scores};
 use crate::{
     Data,
     demo::scores::{self, Sample},
     mapq,
-    shell::{Shell, number},
+    shell::Shell,
 };
 
 /// Stretches of 200 kb, and what each is rich in.
@@ -75,7 +75,7 @@ fn four_ways(shell: &Shell, page: &mut Page<'_>) -> Result<()> {
     for (caller, command) in VARIANT_CALLERS {
         for (bases, method) in BASE_CALLERS {
             for (mapq, folder) in [("bwa's", method.to_owned()), ("ours", format!("{method}-qtip"))] {
-                let scores = score(&shell.in_folder(&folder)?, command)?;
+                let scores = allele_scores(&shell.in_folder(&folder)?, command)?;
                 rows.push([[caller, bases, mapq].map(str::to_owned).into(), scores].concat());
             }
         }
@@ -110,13 +110,4 @@ fn call_and_align(shell: &Shell, name: &str, method: &str) -> Result<Vec<String>
         format!("{:.2}", 100.0 * all.wrong as f64 / all.calls as f64),
         format!("{gap:.1}"),
     ])
-}
-
-fn score(shell: &Shell, caller: &str) -> Result<Vec<String>> {
-    let all = super::allele_scores(shell, caller, "..")?;
-    let mut cells = Vec::from(["truth_tp", "fn", "fp"].map(|count| all[count].to_string()));
-    for share in ["/balanced_accuracy", "/best_balanced_accuracy"] {
-        cells.push(format!("{:.2}", 100.0 * number(&all, share)?));
-    }
-    Ok(cells)
 }

@@ -10,9 +10,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use ngs_core::plot::Chart;
-use serde_json::Value;
 
-use crate::shell::Shell;
+use crate::shell::{Shell, number};
 
 #[derive(Subcommand)]
 pub enum Study {
@@ -37,14 +36,20 @@ impl Study {
     }
 }
 
-/// Scores the VCF that `caller` prints against the cohort in the folder `cohort`: all types, by allele.
-fn allele_scores(shell: &Shell, caller: &str, cohort: &str) -> Result<Value> {
+/// Scores the VCF that `caller` prints against the cohort in the folder above: all types, by allele. The
+/// cells are found, missed, false, balanced accuracy, and that at the best cut-off.
+fn allele_scores(shell: &Shell, caller: &str) -> Result<Vec<String>> {
     let scores = shell.json(&format!(
-        "({caller}) | vcf-eval --format json --match allele -r {cohort}/ref.fa --truth {cohort}/truth.vcf \
-             --confident {cohort}/confident.bed"
+        "({caller}) | vcf-eval --format json --match allele -r ../ref.fa --truth ../truth.vcf \
+             --confident ../confident.bed"
     ))?;
     let mut summary = scores["summary"].as_array().into_iter().flatten();
-    summary.find(|row| row["scope"] == "all" && row["type"] == "all").cloned().context("no summary")
+    let all = summary.find(|row| row["scope"] == "all" && row["type"] == "all").context("no summary")?;
+    let mut cells = Vec::from(["truth_tp", "fn", "fp"].map(|count| all[count].to_string()));
+    for share in ["/balanced_accuracy", "/best_balanced_accuracy"] {
+        cells.push(format!("{:.2}", 100.0 * number(all, share)?));
+    }
+    Ok(cells)
 }
 
 /// A Markdown page whose figures are SVG files beside it.

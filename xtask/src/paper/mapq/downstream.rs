@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{
     mapq::{self, Aligner, Reads},
     paper::{Page, allele_scores},
-    shell::{Shell, number},
+    shell::Shell,
 };
 
 /// What each region is rich in, where it starts in `Xp`, and its aligner.
@@ -74,13 +74,8 @@ fn call(shell: &Shell, aligner: Aligner) -> Result<Vec<Vec<String>>> {
     ))?;
     let mut rows = Vec::new();
     for ((caller, command), rule) in CALLERS.into_iter().flat_map(|caller| RULES.map(|rule| (caller, rule))) {
-        let all = allele_scores(&shell.in_folder(rule)?, &format!("cp ../samples.csv .; {command}"), "..")?;
-        let mut row = vec![caller.to_owned(), rule.to_owned()];
-        row.extend(["truth_tp", "fn", "fp"].map(|count| all[count].to_string()));
-        for share in ["/balanced_accuracy", "/best_balanced_accuracy"] {
-            row.push(format!("{:.2}", 100.0 * number(&all, share)?));
-        }
-        rows.push(row);
+        let scores = allele_scores(&shell.in_folder(rule)?, &format!("cp ../samples.csv .; {command}"))?;
+        rows.push([vec![caller.to_owned(), rule.to_owned()], scores].concat());
     }
     Ok(rows)
 }
