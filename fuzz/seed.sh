@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes the first corpus of each target, and the inputs that models are applied to. Needs the tools and
-# samtools on PATH.
+# Makes the first corpus of each target, and the inputs that models are applied to. Needs the tools,
+# samtools and bcftools on PATH.
 set -euo pipefail
 cd "$(dirname "$0")"
 fixtures=$PWD/../fixtures corpus=$PWD/corpus
@@ -73,6 +73,11 @@ payload <"$fixtures/pools/v1.model" >"$corpus/pools_model/stored"
 } >tags.sam
 printf 'sample,path\ns,tags.sam\n' | pool-merge --quiet --no-PG | gzip -dc >"$corpus/bam/tags"
 gzip -dc mapq.bam >"$corpus/bam/aligned"
+cp tags.sam few.sam pools.sam "$corpus/sam"
+
+pool-snv --quiet -r pools.fa --ploidy 4 pools.sam >"$corpus/variants/ours"
+bcftools mpileup -f pools.fa pools.sam | bcftools call -mv >"$corpus/variants/theirs"
+for name in ours theirs; do bcftools view -Ou "$corpus/variants/$name" >"$corpus/variants/$name.bcf"; done
 
 # We write no CRAM either.
 (cat pools.sam; grep -v ^@ tags.sam; grep ^s pools.sam | sed 's/\t16\t/\t147\t/p; s/\t147\t/\t99\t/') >mixed.sam
