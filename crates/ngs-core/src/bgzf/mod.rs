@@ -1,25 +1,20 @@
 //! BGZF on several threads, with the end marker required on input and earned on output.
 //!
-//! noodles compresses and inflates the blocks. Its own streams accept a missing end marker and add
-//! one when dropped, which would let a failed run pass for a whole one.
+//! noodles' streams accept a missing end marker and add one when dropped, which would let a failed run
+//! pass for a whole one.
 
+mod block;
 mod reader;
 mod writer;
 
-pub use self::{reader::Reader, writer::Writer};
+pub use self::{
+    block::{HEADER_BYTES, is_block_header},
+    reader::Reader,
+    writer::Writer,
+};
 
-/// The length of a block's header.
-pub const HEADER_BYTES: usize = 18;
 /// The compression level when none is asked for.
 pub const DEFAULT_LEVEL: u8 = 6;
-
-/// The empty block that ends a file (SAM specification, section 4.1.2).
-const END_MARKER: [u8; 28] = *b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0";
-
-/// Whether `bytes` start like a BGZF block rather than plain gzip.
-pub fn is_block_header(bytes: &[u8]) -> bool {
-    bytes.len() >= HEADER_BYTES && bytes[..4] == END_MARKER[..4] && bytes[10..16] == END_MARKER[10..16]
-}
 
 #[cfg(test)]
 mod tests {
@@ -56,9 +51,28 @@ mod tests {
     }
 
     #[test]
+    fn data_that_does_not_compress_still_fits_its_blocks() {
+        let noise = Vec::from_iter((0..300_000_u32).map(|n| crate::seed::hash(0, &n.to_le_bytes()) as u8));
+        for level in [0, 1, 6, 12] {
+            assert!(inflate(&compress(&noise, level, 1), 1).unwrap() == noise, "level {level}");
+        }
+    }
+
+    #[test]
+    fn a_changed_byte_is_noticed_or_harmless() {
+        let data = &sample()[..2000];
+        let file = compress(data, 6, 1);
+        for at in 0..file.len() {
+            let mut damaged = file.clone();
+            damaged[at] ^= 4;
+            assert!(inflate(&damaged, 1).map_or(true, |read| read == data), "byte {at}");
+        }
+    }
+
+    #[test]
     fn every_cut_is_noticed() {
         let file = compress(&sample(), 1, 1);
-        let first_block = usize::from(u16::from_le_bytes([file[16], file[17]])) + 1;
+        let first_block = block::length(&file);
         for length in [0, 5, 100, first_block, first_block + 3, file.len() - 28, file.len() - 1] {
             let error = inflate(&file[..length], 2).unwrap_err();
             assert!(format!("{error:#}").contains("cut off"), "{length}: {error:#}");

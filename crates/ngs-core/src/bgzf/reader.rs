@@ -4,13 +4,12 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::{Context, Result};
 
-use super::{END_MARKER, HEADER_BYTES, is_block_header};
+use super::block::{self, END_MARKER, HEADER_BYTES, is_block_header};
 use crate::{
     io::{Input, cut_off},
     pipeline::{Backlog, Workers},
 };
 
-const LARGEST_BLOCK: usize = 1 << 16;
 const DEFAULT_CHUNK_BYTES: usize = 3 << 16;
 const NO_END_MARKER: &str = "before the BGZF end marker";
 
@@ -78,13 +77,13 @@ impl Blocks {
         self.finished |= run.is_err();
         Some(move || {
             let (compressed, size) = run?;
-            inflate(&compressed, size).map_err(|error| corrupt(offset, &error))
+            block::inflate(&compressed, size).map_err(|error| corrupt(offset, &error))
         })
     }
 
     /// Whole blocks, and the size that they inflate to.
     fn read_run(&mut self) -> io::Result<(Vec<u8>, usize)> {
-        let (mut run, mut size) = (Vec::with_capacity(self.chunk_bytes + LARGEST_BLOCK), 0);
+        let (mut run, mut size) = (Vec::with_capacity(self.chunk_bytes + block::LARGEST), 0);
         while size.max(run.len()) < self.chunk_bytes && !self.finished {
             size += self.read_block(&mut run)?;
         }
@@ -98,13 +97,13 @@ impl Blocks {
         }
         let start = run.len();
         self.read_more(run, HEADER_BYTES)?;
-        let length = usize::from(u16::from_le_bytes([run[start + 16], run[start + 17]])) + 1;
+        let length = block::length(&run[start..]);
         if !is_block_header(&run[start..]) || length < END_MARKER.len() {
             return Err(corrupt(self.offset, &"not a BGZF block"));
         }
         self.read_more(run, length - HEADER_BYTES)?;
         let size = u32::from_le_bytes(*run.last_chunk().expect("a block is longer than this")) as usize;
-        if size > LARGEST_BLOCK {
+        if size > block::LARGEST {
             return Err(corrupt(self.offset, &"a block claims over 64 KiB"));
         }
         self.offset += length as u64;
@@ -125,21 +124,6 @@ impl Blocks {
         }
         Ok(())
     }
-}
-
-fn inflate(compressed: &[u8], size: usize) -> io::Result<Vec<u8>> {
-    // With a block's worth of room, noodles inflates straight into the target.
-    let mut data = vec![0; size + LARGEST_BLOCK];
-    let mut reader = noodles_bgzf::io::Reader::new(compressed);
-    let mut filled = 0;
-    while filled < size {
-        match reader.read(&mut data[filled..])? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            count => filled += count,
-        }
-    }
-    data.truncate(size);
-    Ok(data)
 }
 
 fn corrupt(offset: u64, cause: &dyn std::fmt::Display) -> io::Error {

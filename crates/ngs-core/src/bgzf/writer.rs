@@ -2,18 +2,18 @@
 
 use std::io::{self, Write};
 
-use noodles_bgzf::io::writer::{Builder, CompressionLevel};
+use libdeflater::CompressionLvl;
 
-use super::END_MARKER;
+use super::block::{self, END_MARKER};
 use crate::pipeline::{Backlog, Workers};
 
-/// Four blocks as noodles fills them. A fixed size gives the same bytes at any thread count.
-const CHUNK_BYTES: usize = 4 * 65_495;
+/// A fixed size gives the same bytes at any thread count.
+const CHUNK_BYTES: usize = 4 * block::DATA_BYTES;
 
 /// Compresses to BGZF, which is also valid gzip. Only [`Writer::finish`] adds the end marker.
 pub struct Writer<W> {
     inner: W,
-    level: CompressionLevel,
+    level: CompressionLvl,
     chunk: Vec<u8>,
     compressed: Backlog<io::Result<Vec<u8>>>,
 }
@@ -21,7 +21,7 @@ pub struct Writer<W> {
 impl<W: Write> Writer<W> {
     /// `level` runs from 0 (stored) to 12.
     pub fn new(inner: W, level: u8, workers: &Workers) -> Self {
-        let level = CompressionLevel::new(level).unwrap_or(CompressionLevel::BEST);
+        let level = CompressionLvl::new(level.into()).unwrap_or(CompressionLvl::best());
         Self { inner, level, chunk: Vec::new(), compressed: Backlog::new(workers) }
     }
 
@@ -34,13 +34,7 @@ impl<W: Write> Writer<W> {
 
     fn submit(&mut self) -> io::Result<()> {
         let (chunk, level) = (std::mem::take(&mut self.chunk), self.level);
-        self.compressed.push(move || {
-            let blocks = Vec::with_capacity(chunk.len() + 256);
-            let mut writer = Builder::default().set_compression_level(level).build_from_writer(blocks);
-            writer.write_all(&chunk)?;
-            writer.flush()?;
-            Ok(writer.into_inner())
-        });
+        self.compressed.push(move || block::compress(&chunk, level));
         if self.compressed.is_full() {
             self.write_oldest()?;
         }
