@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use wide::{i16x8, u8x16};
 
 use super::{
@@ -184,6 +184,13 @@ impl RecordMut<'_> {
     pub(super) fn push_fields(&mut self, fields: &[u8]) {
         self.bytes.extend_from_slice(fields);
         self.update_size();
+    }
+
+    /// Checks the tags that a reader added from its input, since `CG` can stand in for the CIGAR.
+    #[inline]
+    pub(super) fn check_tags(&self) -> Result<()> {
+        let record = self.get();
+        if record.may_have_long_cigar() { record.check_cigar().map_err(Error::msg) } else { Ok(()) }
     }
 
     /// Replaces a tag where it stands, or else appends it.

@@ -28,13 +28,52 @@ struct Contigs {
 #[derive(Clone, Default)]
 pub(super) struct KnownContigs(Arc<OnceLock<Arc<Contigs>>>);
 
-impl KnownContigs {
-    pub(super) fn share_with(&self, mut header: Header) -> Arc<Header> {
-        let known = self.0.get_or_init(|| Arc::clone(&header.contigs));
-        if known.list == header.contigs.list {
-            header.contigs = Arc::clone(known);
+impl Contigs {
+    fn new(list: Vec<Contig>) -> Result<Self> {
+        let mut by_name = FxHashMap::with_capacity_and_hasher(list.len(), Default::default());
+        for (index, Contig { name, length }) in list.iter().enumerate() {
+            let is_new = by_name.insert(name.as_bytes().into(), index).is_none();
+            ensure!(is_new, "the header names the contig '{name}' twice");
+            ensure!(*length <= i32::MAX as usize, "the contig '{name}' is over the limit of 2^31 - 1 bases");
         }
-        Arc::new(header)
+        Ok(Self { list, by_name })
+    }
+}
+
+impl KnownContigs {
+    /// Does [`Header::parse`].
+    pub(super) fn parse(&self, text: &str) -> Result<Header> {
+        let header = Header::from_lines(text);
+        let contig = |line: HeaderLine<'_>| {
+            let length = line.get("LN").and_then(|length| length.trim().parse().ok());
+            let found =
+                line.get("SN").zip(length).map(|(name, length)| Contig { name: name.to_owned(), length });
+            found.with_context(|| format!("the header line '{}' lacks a valid SN or LN", line.0))
+        };
+        let mut contigs: Vec<_> = header.lines("@SQ").map(contig).collect::<Result<_>>()?;
+        let mut seen = FxHashSet::default();
+        contigs.retain(|contig| seen.insert((contig.name.clone(), contig.length)));
+        Ok(Header { contigs: self.share(contigs)?, ..header })
+    }
+
+    /// Does [`Header::new`].
+    pub(super) fn header(&self, text: &str, contigs: Vec<Contig>) -> Result<Header> {
+        let mut header = Header::from_lines(text);
+        if header.lines("@SQ").next().is_none() {
+            for Contig { name, length } in &contigs {
+                writeln!(header.text, "@SQ\tSN:{name}\tLN:{length}")?;
+            }
+        }
+        Ok(Header { contigs: self.share(contigs)?, ..header })
+    }
+
+    fn share(&self, list: Vec<Contig>) -> Result<Arc<Contigs>> {
+        if let Some(known) = self.0.get().filter(|known| known.list == list) {
+            return Ok(Arc::clone(known));
+        }
+        let contigs = Arc::new(Contigs::new(list)?);
+        self.0.get_or_init(|| Arc::clone(&contigs));
+        Ok(contigs)
     }
 }
 
@@ -61,30 +100,12 @@ pub struct ReadGroup<'a> {
 impl Header {
     /// Parses SAM header text, and takes the contigs from its `@SQ` lines.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut header = Self::from_lines(text);
-        let contig = |line: HeaderLine<'_>| {
-            let length = line.get("LN").and_then(|length| length.trim().parse().ok());
-            let found =
-                line.get("SN").zip(length).map(|(name, length)| Contig { name: name.to_owned(), length });
-            found.with_context(|| format!("the header line '{}' lacks a valid SN or LN", line.0))
-        };
-        let mut contigs: Vec<_> = header.lines("@SQ").map(contig).collect::<Result<_>>()?;
-        let mut seen = FxHashSet::default();
-        contigs.retain(|contig| seen.insert((contig.name.clone(), contig.length)));
-        header.set_contigs(contigs)?;
-        Ok(header)
+        KnownContigs::default().parse(text)
     }
 
     /// A header of `text` and `contigs`. `@SQ` lines are added if the text has none.
     pub fn new(text: &str, contigs: Vec<Contig>) -> Result<Self> {
-        let mut header = Self::from_lines(text);
-        if header.lines("@SQ").next().is_none() {
-            for Contig { name, length } in &contigs {
-                writeln!(header.text, "@SQ\tSN:{name}\tLN:{length}")?;
-            }
-        }
-        header.set_contigs(contigs)?;
-        Ok(header)
+        KnownContigs::default().header(text, contigs)
     }
 
     fn from_lines(text: &str) -> Self {
@@ -92,17 +113,6 @@ impl Header {
         let mut text = String::with_capacity(text.len() + 1);
         text.extend(lines.flat_map(|line| [line, "\n"]));
         Self { text, ..Self::default() }
-    }
-
-    fn set_contigs(&mut self, contigs: Vec<Contig>) -> Result<()> {
-        let mut by_name = FxHashMap::with_capacity_and_hasher(contigs.len(), Default::default());
-        for (index, Contig { name, length }) in contigs.iter().enumerate() {
-            let is_new = by_name.insert(name.as_bytes().into(), index).is_none();
-            ensure!(is_new, "the header names the contig '{name}' twice");
-            ensure!(*length <= i32::MAX as usize, "the contig '{name}' is over the limit of 2^31 - 1 bases");
-        }
-        self.contigs = Arc::new(Contigs { list: contigs, by_name });
-        Ok(())
     }
 
     /// Every line, each with its line end.

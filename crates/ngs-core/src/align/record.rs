@@ -76,8 +76,6 @@ impl<'a> Record<'a> {
         record.check_cigar().map(|()| record)
     }
 
-    /// A record that was made from its fields needs this too if it has two operations, since a `CG` tag
-    /// can then stand in for them.
     #[inline]
     pub(super) fn check_cigar(self) -> Result<(), &'static str> {
         let cigar = self.cigar();
@@ -215,8 +213,14 @@ impl<'a> Record<'a> {
     /// bases and a CIGAR, the two agree in length.
     #[inline]
     pub fn cigar(self) -> Cigar<'a> {
-        let stored = &self.0[self.cigar_start()..self.bases_start()];
-        Cigar::new(if stored.len() == 8 { self.long_cigar().unwrap_or(stored) } else { stored })
+        let long = self.may_have_long_cigar().then(|| self.long_cigar()).flatten();
+        Cigar::new(long.unwrap_or(&self.0[self.cigar_start()..self.bases_start()]))
+    }
+
+    /// The stand-in for a long CIGAR has two operations.
+    #[inline]
+    pub(super) fn may_have_long_cigar(self) -> bool {
+        u16::from_le_bytes(self.field(offset::CIGAR_OPS)) == 2
     }
 
     pub(super) fn long_cigar(self) -> Option<&'a [u8]> {

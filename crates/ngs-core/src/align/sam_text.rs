@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     Batch, Header, NewRecord, Op, OpKind, Record, RecordMut, TagValue,
@@ -78,10 +78,7 @@ impl Parser {
                 bail!("bad tag '{}'", text::excerpt(field));
             }
         }
-        if self.cigar.len() == 2 {
-            record.get().check_cigar().map_err(Error::msg)?;
-        }
-        Ok(())
+        record.check_tags()
     }
 
     fn parse_cigar(&mut self, cigar: &[u8]) -> Option<()> {

@@ -49,7 +49,7 @@ impl Bam {
             let name = read_string(&mut blocks)?.trim_end_matches('\0').to_owned();
             contigs.push(Contig { name, length: read_count(&mut blocks)? });
         }
-        let header = options.contigs.share_with(Header::new(&text, contigs)?);
+        let header = Arc::new(options.contigs.header(&text, contigs)?);
         let (options, contigs) = (options.clone(), header.contigs().len());
         Ok((header, Self { blocks, options, start: 0, contigs, partial: Vec::new(), records: 0 }))
     }

@@ -41,7 +41,7 @@ impl Sam {
             lines.advance()?;
             header.extend([&*String::from_utf8_lossy(lines.line()), "\n"]);
         }
-        let header = options.contigs.share_with(Header::parse(&header).with_context(|| name.clone())?);
+        let header = Arc::new(options.contigs.parse(&header).with_context(|| name.clone())?);
         let run_bytes = if options.is_crowded() { 1 << 16 } else { 1 << 18 };
         let body = Body { lines_read: lines.number() as usize, lines, run_bytes, finished: false };
         let parsed = Backlog::new(&options.workers);

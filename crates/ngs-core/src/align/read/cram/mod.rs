@@ -59,7 +59,7 @@ impl Cram {
         let name = input.path().and_then(Path::file_name).map_or(&b"-"[..], |name| name.as_encoded_bytes());
         let name = name.iter().copied().filter(u8::is_ascii_graphic).take(LONGEST_NAME).collect();
         let (text, containers) = Containers::open(input)?;
-        let (header, wanted) = (options.contigs.share_with(Header::parse(&text)?), options.wanted);
+        let (header, wanted) = (Arc::new(options.contigs.parse(&text)?), options.wanted);
         let field = |id: &str| match wanted.contains(*b"RG") {
             true => format!("RGZ{}\0", id.replace('\0', " ")).into_bytes(),
             false => Vec::new(),

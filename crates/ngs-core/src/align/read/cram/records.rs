@@ -111,9 +111,7 @@ impl Decoder<'_> {
             ..record
         })?;
         made.push_fields(&self.tags);
-        if self.read.cigar.len() == 2 {
-            made.get().check_cigar().map_err(Error::msg)?;
-        }
+        made.check_tags()?;
         if let Some(start) = record.position.filter(|_| fields.derives != [false; 2] && has_bases)
             && let Some(length) = self.reference.contig_length()
         {
