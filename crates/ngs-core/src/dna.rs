@@ -47,12 +47,6 @@ pub fn reverse_complement(letters: &mut [u8]) {
     letters.iter_mut().for_each(|letter| *letter = complement(*letter));
 }
 
-/// Whether a change between two codes is A↔G or C↔T.
-#[inline]
-pub fn is_transition(from: u8, to: u8) -> bool {
-    from ^ to == 2
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

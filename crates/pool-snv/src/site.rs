@@ -204,10 +204,15 @@ impl Site {
     }
 }
 
+/// Whether a change between two codes is A↔G or C↔T.
+pub fn is_transition(from: u8, to: u8) -> bool {
+    from ^ to == 2
+}
+
 /// Whether a change of the middle of `context` to `base` is C to T in a CpG, on either strand.
 pub fn is_cpg_transition([_, before, middle, after, _]: [u8; 5], base: u8) -> bool {
     let [c, g] = [dna::code(b'C'), dna::code(b'G')];
-    dna::is_transition(middle, base) && ((middle, after) == (c, g) || (before, middle) == (c, g))
+    is_transition(middle, base) && ((middle, after) == (c, g) || (before, middle) == (c, g))
 }
 
 /// All the fragments in `counts`.

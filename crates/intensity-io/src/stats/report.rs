@@ -3,7 +3,7 @@
 use std::{io::Write, path::Path};
 
 use anyhow::Result;
-use ngs_core::plot::{Chart, Mark, Report, heat_map};
+use ngs_core::plot::{Chart, Mark, Report};
 
 use super::{CELLS, RunStats, TileStats, mean};
 
@@ -94,7 +94,7 @@ pub fn write_html(run: &RunStats, path: &Path) -> Result<()> {
             if cells.is_empty() { f64::NAN } else { mean(cells.into_iter()).into() }
         };
         let map: Vec<Vec<f64>> = (0..CELLS).map(|y| (0..CELLS).map(|x| cell(y, x)).collect()).collect();
-        report.heading("Across the tile").svg(&heat_map("Relative brightness", "x", "y", &map)?);
+        report.heading("Across the tile").heat_map("Relative brightness", "x", "y", &map)?;
     }
     report.heading("Tiles").table(&COLUMNS, run.tiles.iter().flat_map(rows));
     report.write(path)

@@ -124,9 +124,7 @@ impl Chart {
     }
 }
 
-/// Draws `rows` of values as cells from white (lowest) to blue (highest), the first row at the
-/// bottom. The title gains the range of the values; those that are not finite are left blank.
-pub fn heat_map(title: &str, x_label: &str, y_label: &str, rows: &[Vec<f64>]) -> Result<String> {
+pub(super) fn heat_map(title: &str, x_label: &str, y_label: &str, rows: &[Vec<f64>]) -> Result<String> {
     let values = || rows.iter().flatten().copied().filter(|value| value.is_finite());
     let (low, high) = (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(0.0));
     let width = rows.iter().map(Vec::len).max().unwrap_or(0);

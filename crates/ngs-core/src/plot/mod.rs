@@ -4,6 +4,6 @@ mod chart;
 mod report;
 
 pub use self::{
-    chart::{Chart, Mark, heat_map},
+    chart::{Chart, Mark},
     report::Report,
 };

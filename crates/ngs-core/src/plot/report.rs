@@ -5,7 +5,7 @@ use std::{io::Write, path::Path};
 use anyhow::Result;
 use html_escape::encode_text;
 
-use super::Chart;
+use super::{Chart, chart};
 use crate::{
     cli,
     io::{Content, Output},
@@ -64,13 +64,21 @@ impl Report {
 
     /// Adds a chart. Charts that follow each other share a row where they fit.
     pub fn chart(&mut self, chart: &Chart) -> Result<&mut Self> {
-        Ok(self.svg(&chart.svg()?))
+        self.0 += &chart.svg()?;
+        Ok(self)
     }
 
-    /// Adds a drawing made by this module.
-    pub fn svg(&mut self, svg: &str) -> &mut Self {
-        self.0 += svg;
-        self
+    /// Adds `rows` of values as cells from white (lowest) to blue (highest), the first row at the
+    /// bottom. The title gains the range of the values; those that are not finite are left blank.
+    pub fn heat_map(
+        &mut self,
+        title: &str,
+        x_label: &str,
+        y_label: &str,
+        rows: &[Vec<f64>],
+    ) -> Result<&mut Self> {
+        self.0 += &chart::heat_map(title, x_label, y_label, rows)?;
+        Ok(self)
     }
 
     /// Writes the page, with the command that made it.

@@ -1,9 +1,7 @@
 //! Kinds of allele that arise, and are mistaken, at different rates.
 
-use ngs_core::dna;
-
 use super::errors::share_of_long_gaps;
-use crate::site::{Candidate, Change, Indel, Site};
+use crate::site::{Candidate, Change, Indel, Site, is_transition};
 
 /// Shortest run of each class of homopolymer, how variable it is beside an average base, and the
 /// share of reads that lose a unit. These are only where training starts.
@@ -50,7 +48,7 @@ impl Kind {
     pub fn of(site: &Site, change: &Change) -> (Self, f64) {
         match change {
             Change::Base(base) if site.is_cpg_transition(*base) => (Self::CPG_TRANSITION, 1.0),
-            Change::Base(base) if dna::is_transition(site.reference, *base) => (Self::TRANSITION, 1.0),
+            Change::Base(base) if is_transition(site.reference, *base) => (Self::TRANSITION, 1.0),
             Change::Base(_) => (Self::TRANSVERSION, 1.0),
             Change::Indel(indel) if indel.is_in_repeat() => {
                 let further = indel.steps().unsigned_abs() as i32 - 1;
