@@ -96,7 +96,9 @@ pub fn evaluate(terms: &[Term], grid: &Grid, relative: &mut [f32]) -> Peak {
 #[multiversion(targets("x86_64+avx2"))]
 fn evaluate_below(terms: &[Term], grid: &Grid, top: f32, relative: &mut [f32]) {
     let depth: f32 = terms.iter().map(|term| term.count).sum();
-    for ((shares, spreads), target) in grid.shares.iter().zip(&grid.spreads).zip(relative.chunks_mut(LANES)) {
+    let mut all = [[0.0_f32; LANES]; MOST_POINTS / LANES];
+    let points = grid.shares.iter().zip(&grid.spreads).take(relative.len().div_ceil(LANES));
+    for ((shares, spreads), target) in points.zip(&mut all) {
         let mut sums = [0.0_f32; LANES];
         for term in terms {
             for lane in 0..LANES {
@@ -107,8 +109,9 @@ fn evaluate_below(terms: &[Term], grid: &Grid, top: f32, relative: &mut [f32]) {
             let effect = 1.0 + depth * spreads[lane];
             sums[lane] = exp((sums[lane] - top) / effect) / effect.sqrt();
         }
-        target.copy_from_slice(&sums[..target.len()]);
+        *target = sums;
     }
+    relative.copy_from_slice(&all.as_flattened()[..relative.len()]);
 }
 
 /// The logarithm of a positive normal number, in arithmetic that vectorises and gives the same

@@ -10,11 +10,13 @@ use crate::methods::{Estimate, Genotype};
 
 /// The share of the posterior left out at each end of an interval.
 const TAIL: f64 = 0.025;
+/// Levels of several counts describe a posterior well enough, unless one holds over this share of it.
+const PEAKED: f64 = 0.1;
 /// The fall in log-likelihood at the ends of a 95% interval.
 const FALL: f64 = 1.92;
 
 /// The posterior of the count of a pool whose ploidy is known, from the prior and the likelihood of
-/// each of its levels. Levels that hold several counts are looked at more closely.
+/// each of its levels. Where those are too coarse for it, it is looked at more closely.
 pub fn counted(
     levels: &Levels,
     priors: &[f64],
@@ -25,6 +27,10 @@ pub fn counted(
     let ploidy = levels.copies.steps();
     let masses: Vec<f64> =
         priors.iter().zip(likelihoods).map(|(prior, &likelihood)| prior * f64::from(likelihood)).collect();
+    let peak = PEAKED * masses.iter().sum::<f64>();
+    if levels.ranges.iter().zip(&masses).all(|(range, &mass)| range.len() == 1 || mass <= peak) {
+        return summarise(&levels.ranges, &masses, ploidy);
+    }
     let floor = 1e-5 * masses.iter().copied().fold(0.0, f64::max);
     let likely = || {
         levels
@@ -35,12 +41,9 @@ pub fn counted(
             .filter(|(_, mass)| **mass >= floor)
             .map(|(level, _)| level)
     };
-    if likely().all(|(range, _)| range.len() == 1) {
-        return summarise(&levels.ranges, &masses, ploidy);
-    }
     let counts: usize = likely().map(|(range, _)| range.len()).sum();
     let step = counts.div_ceil(MOST_POINTS - likely().count());
-    let (mut ranges, mut masses) = (Vec::new(), Vec::new());
+    let (mut ranges, mut masses) = (Vec::with_capacity(MOST_POINTS), Vec::with_capacity(MOST_POINTS));
     for (level, prior) in likely() {
         for start in level.clone().step_by(step) {
             let range = start..level.end.min(start + step as u32);
@@ -69,11 +72,11 @@ fn summarise(ranges: &[Range<u32>], masses: &[f64], ploidy: u32) -> Estimate {
     for (range, mass) in ranges.iter().zip(masses) {
         let chance = mass / total;
         mean += chance * middle(range);
-        if below <= TAIL {
-            interval[0] = range.start;
-        }
-        if below < 1.0 - TAIL && chance > 0.0 {
-            interval[1] = range.end - 1;
+        for (end, tail) in interval.iter_mut().zip([TAIL, 1.0 - TAIL]) {
+            if (below..below + chance).contains(&tail) {
+                *end =
+                    (range.start + ((tail - below) / chance * range.len() as f64) as u32).min(range.end - 1);
+            }
         }
         below += chance;
         if chance / range.len() as f64 > best.1 {
@@ -123,5 +126,10 @@ mod tests {
         assert!((estimate.frequency - 1.79 / 4.0).abs() < 1e-12);
         assert_eq!(estimate.interval, [0.25, 0.75]);
         assert_eq!(estimate.genotype.unwrap().copies, 2);
+    }
+
+    #[test]
+    fn an_interval_may_end_inside_a_range() {
+        assert_eq!(summarise(&[0..500, 500..1000], &[1.0, 1.0], 1000).interval, [0.025, 0.975]);
     }
 }

@@ -22,6 +22,16 @@ pub const KINSHIPS: usize = DIVERGENCES.len();
 const SMALLEST_PRIOR: f64 = 1e-18;
 const SMALLEST_LIKELIHOOD: f32 = 1e-18;
 
+/// The points that are summed at once, which is what fits in a CPU's registers.
+const BLOCK: usize = 32;
+
+/// A value for each point of the population grid, and zeros to fill the last block.
+type Row = Vec<[f32; BLOCK]>;
+
+fn blank_row(points: usize) -> Row {
+    vec![[0.0; BLOCK]; points.div_ceil(BLOCK)]
+}
+
 /// One value for each band of frequency and degree of kinship.
 pub type Spectrum = [[f64; KINSHIPS]; BANDS];
 
@@ -58,7 +68,7 @@ pub struct Levels {
     pub ranges: Vec<Range<u32>>,
     pub grid: Grid,
     /// For each level, its probability at each point of the population grid.
-    priors: Vec<Vec<f32>>,
+    priors: Vec<Row>,
 }
 
 /// The variance of an allele's share of the reads when individuals' amounts vary by `imbalance`.
@@ -90,28 +100,31 @@ impl Levels {
             };
             (share, variance)
         }));
-        let mut priors = vec![Vec::with_capacity(points.len()); ranges.len()];
-        for point in points {
+        let mut priors = vec![blank_row(points.len()); ranges.len()];
+        for (index, point) in points.iter().enumerate() {
             let masses = beta_binomial(steps, point.frequency, DIVERGENCES[point.kinship]);
             for (prior, range) in priors.iter_mut().zip(&ranges) {
                 let mass: f64 = masses[range.start as usize..range.end as usize].iter().sum();
-                prior.push(mass.max(SMALLEST_PRIOR) as f32);
+                prior.as_flattened_mut()[index] = mass.max(SMALLEST_PRIOR) as f32;
             }
         }
         Self { copies, ranges, grid, priors }
     }
 
     /// The likelihood of a pool at each point, from its counts above zero only.
-    fn carried(&self, likelihoods: &[f32], sums: &mut [f32]) {
+    fn carried(&self, likelihoods: &[f32], sums: &mut Row) {
         weighted_sum(&self.priors[1..], &likelihoods[1..], sums);
     }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn weighted_sum(rows: &[Vec<f32>], weights: &[f32], sums: &mut [f32]) {
-    sums.fill(0.0);
-    for (row, &weight) in rows.iter().zip(weights).filter(|(_, weight)| **weight > SMALLEST_LIKELIHOOD) {
-        sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
+fn weighted_sum(rows: &[Row], weights: &[f32], sums: &mut Row) {
+    for (block, target) in sums.iter_mut().enumerate() {
+        let mut sums = [0.0; BLOCK];
+        for (row, &weight) in rows.iter().zip(weights).filter(|(_, weight)| **weight > SMALLEST_LIKELIHOOD) {
+            sums.iter_mut().zip(&row[block]).for_each(|(sum, value)| *sum += weight * value);
+        }
+        *target = sums;
     }
 }
 
@@ -196,7 +209,8 @@ impl Population {
         let pools: Vec<_> = copies.iter().map(|&copies| levels(copies)).collect();
         let mut totals = Spectrum::default();
         for (index, point) in points.iter().enumerate() {
-            let absent: f64 = pools.iter().map(|pool| f64::from(pool.priors[0][index])).product();
+            let absent: f64 =
+                pools.iter().map(|pool| f64::from(pool.priors[0].as_flattened()[index])).product();
             totals[point.band][point.kinship] += point.weight * (1.0 - absent).max(1e-9);
         }
         points.iter_mut().for_each(|point| point.weight /= totals[point.band][point.kinship]);
@@ -208,10 +222,15 @@ impl Population {
     pub fn combine<'a>(&self, likelihoods: impl Iterator<Item = &'a [f32]>) -> Joint {
         let size = self.points.len();
         let mut joint = Joint { present: vec![0.0; size], absent: vec![1.0; size], scale: 0.0 };
-        let mut carried = vec![0.0; size];
+        let mut carried = blank_row(size);
         for (index, (levels, likelihoods)) in self.pools.iter().zip(likelihoods).enumerate() {
             levels.carried(likelihoods, &mut carried);
-            add_pool(&mut joint, &carried, &levels.priors[0], likelihoods[0].into());
+            add_pool(
+                &mut joint,
+                carried.as_flattened(),
+                levels.priors[0].as_flattened(),
+                likelihoods[0].into(),
+            );
             if index % 8 == 7 {
                 joint.rescale();
             }
@@ -255,11 +274,15 @@ impl Frequencies {
     /// The prior on one pool's levels given all the other pools, up to a constant; zero where its
     /// own `likelihoods` are. If the allele `is_present`, this pool may lack it only if another has it.
     pub fn given_others(&self, levels: &Levels, likelihoods: &[f32], is_present: bool) -> Vec<f64> {
-        let mut others = vec![0.0; self.shares.len()];
+        let mut others = blank_row(self.shares.len());
         weighted_sum(&levels.priors, likelihoods, &mut others);
-        others.iter_mut().zip(&self.shares).for_each(|(own, share)| *own = share / own.max(1e-30));
+        others
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(&self.shares)
+            .for_each(|(own, share)| *own = share / own.max(1e-30));
         let each = levels.priors.iter().zip(likelihoods);
-        let prior = |(row, &likelihood): (&Vec<f32>, &f32)| {
+        let prior = |(row, &likelihood): (&Row, &f32)| {
             if likelihood > SMALLEST_LIKELIHOOD { dot(row, &others).into() } else { 0.0 }
         };
         let mut priors: Vec<f64> = each.map(prior).collect();
@@ -271,13 +294,14 @@ impl Frequencies {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+fn dot(left: &Row, right: &Row) -> f32 {
     let mut sums = [0.0; 8];
-    for (left, right) in left.iter().zip(right) {
+    for (left, right) in
+        left.as_flattened().as_chunks::<8>().0.iter().zip(right.as_flattened().as_chunks::<8>().0)
+    {
         sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);
     }
-    sums.iter().sum::<f32>() + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f32>()
+    sums.iter().sum()
 }
 
 impl Point {
