@@ -49,8 +49,8 @@ impl Spot {
 }
 
 /// The pixels that have a fair share of a bright spot's light, row by row.
-pub fn lit_pixels(pictures: &[&Picture]) -> Spots {
-    let (evidence, mut positions) = (balanced(pictures).evidence(WIDTHS.0), Vec::new());
+pub fn lit_pixels(pictures: &[&Picture], threads: usize) -> Spots {
+    let (evidence, mut positions) = (balanced(pictures, threads).evidence(WIDTHS.0), Vec::new());
     let least = DIMMEST * evidence.quantile(0.999);
     for (pixel, _) in evidence.pixels.iter().enumerate().filter(|(_, light)| **light > least) {
         positions.push([pixel % evidence.width, pixel / evidence.width].map(|at| at as f32));
@@ -59,20 +59,20 @@ pub fn lit_pixels(pictures: &[&Picture]) -> Spots {
 }
 
 /// The pictures with all channels on one scale.
-fn balanced(pictures: &[&Picture]) -> Stack<LAYERS> {
+fn balanced(pictures: &[&Picture], threads: usize) -> Stack<LAYERS> {
     // A channel may be dark in one cycle, so its scale is the typical one over the cycles.
     let scale = |channel: usize| {
         let tops = pictures.iter().skip(channel).step_by(CHANNELS).map(|picture| picture.quantile(0.998));
         quantile(&mut tops.collect::<Vec<_>>(), 0.5).max(1e-9)
     };
     let scales: Vec<f32> = (0..CHANNELS).map(scale).collect();
-    Stack::of(pictures.iter().copied().zip(scales.iter().cycle().map(|scale| 1.0 / scale)))
+    Stack::of(pictures.iter().copied().zip(scales.iter().cycle().map(|scale| 1.0 / scale)), threads)
 }
 
 /// The spots in the levelled and registered `pictures` of the first cycles, row by row.
-pub fn spots(pictures: &[&Picture]) -> Spots {
+pub fn spots(pictures: &[&Picture], threads: usize) -> Spots {
     let mut search =
-        Search { stack: balanced(pictures), spots: Vec::new(), width: 1.2, layers: pictures.len() };
+        Search { stack: balanced(pictures, threads), spots: Vec::new(), width: 1.2, layers: pictures.len() };
     let mut least = None;
     for round in 0..ROUNDS {
         search.stack.remove_haze(search.width);

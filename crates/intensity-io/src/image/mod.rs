@@ -2,10 +2,13 @@
 
 mod detect;
 mod files;
+mod haze;
 mod picture;
 mod register;
 pub mod render;
 mod stack;
+
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use ngs_core::pipeline;
@@ -20,10 +23,11 @@ const FINDING_CYCLES: usize = 6;
 /// Measures every spot of one field of view in every cycle.
 pub fn read(field: &Field, args: &ImageArgs, threads: usize) -> Result<Tile> {
     check_size(0, field.cycles.len())?;
-    let load = |cycle: usize| -> Result<Vec<Picture>> {
-        field.cycles[cycle].1.iter().map(|path| Ok(Picture::read(path)?.levelled())).collect()
+    let load = |cycle: usize, threads: usize| -> Result<Vec<Picture>> {
+        let level = |path: &PathBuf| Ok(Picture::read(path)?.levelled());
+        pipeline::map(threads, &field.cycles[cycle].1, level).into_iter().collect()
     };
-    let first = load(0)?;
+    let first = load(0, threads)?;
     let size = first[0].size();
     let same_size = |cycle: usize, pictures: &[Picture]| {
         pictures.iter().zip(&field.cycles[cycle].1).try_for_each(|(picture, path)| {
@@ -38,7 +42,7 @@ pub fn read(field: &Field, args: &ImageArgs, threads: usize) -> Result<Tile> {
         if cycle == 0 {
             return Ok(first.clone());
         }
-        let pictures = load(cycle)?;
+        let pictures = load(cycle, 1)?;
         same_size(cycle, &pictures)?;
         let warp = landmarks.find(&pictures);
         Ok(pictures.iter().map(|picture| picture.warped(&warp)).collect())
@@ -47,7 +51,7 @@ pub fn read(field: &Field, args: &ImageArgs, threads: usize) -> Result<Tile> {
     let finding = field.cycles.len().min(FINDING_CYCLES);
     let early = pipeline::map(threads, 0..finding, registered).into_iter().collect::<Result<Vec<_>>>()?;
     let find = if args.pixels { detect::lit_pixels } else { detect::spots };
-    let spots = find(&early.iter().flatten().collect::<Vec<_>>());
+    let spots = find(&early.iter().flatten().collect::<Vec<_>>(), threads);
     let clusters = spots.positions.len();
     check_size(clusters, field.cycles.len())?;
     ensure!(clusters > 0, "{}: found no spots in this field", field.cycles[0].1[0].display());
@@ -56,7 +60,7 @@ pub fn read(field: &Field, args: &ImageArgs, threads: usize) -> Result<Tile> {
     let jobs = (0..field.cycles.len()).map(move |cycle| (cycle, early.next()));
     let measured = pipeline::map(threads, jobs, |(cycle, pictures)| {
         let pictures = pictures.map_or_else(|| registered(cycle), Ok)?;
-        let stack = Stack::<CHANNELS>::of(pictures.iter().map(|picture| (picture, 1.0)));
+        let stack = Stack::<CHANNELS>::of(pictures.iter().map(|picture| (picture, 1.0)), 1);
         let light = match args.pixels {
             true => spots
                 .positions

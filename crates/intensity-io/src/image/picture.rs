@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use multiversion::multiversion;
-use ngs_core::{cli::catch_library_panic, io::Input};
+use ngs_core::{cli::catch_library_panic, io::Input, pipeline};
 use tiff::{
     ColorType,
     decoder::{Decoder, DecodingResult, Limits},
@@ -171,40 +171,16 @@ impl Picture {
     }
 }
 
-/// Subtracts from an image of `depth` values a pixel the `levels` of its squares, joined linearly.
-pub fn subtract_levels(
-    values: &mut [f32],
+/// Gives each thread a band of whole rows of `pixels` to `work` on, with the number of its first row.
+pub fn in_bands<T: Send>(
+    threads: usize,
+    pixels: &mut [T],
     width: usize,
-    levels: &[f32],
-    across: usize,
-    depth: usize,
-    side: usize,
+    work: impl Fn(usize, &mut [T]) + Sync,
 ) {
-    let between = |pixel: usize, squares: usize| {
-        let at = ((pixel as f32 + 0.5) / side as f32 - 0.5).clamp(0.0, (squares - 1) as f32);
-        (at as usize, (at as usize + 1).min(squares - 1), at.fract())
-    };
-    let columns: Vec<_> = (0..width).map(|x| between(x, across)).collect();
-    let spread = |row: usize, into: &mut Vec<f32>| {
-        let square = |column: usize| &levels[(row * across + column) * depth..][..depth];
-        into.clear();
-        for &(left, right, part) in &columns {
-            into.extend(
-                square(left).iter().zip(square(right)).map(|(left, right)| left + part * (right - left)),
-            );
-        }
-    };
-    let (mut upper, mut lower, mut current) = (Vec::new(), Vec::new(), None);
-    for (y, values) in values.chunks_mut(width * depth).enumerate() {
-        let (above, below, part) = between(y, levels.len() / (across * depth));
-        if current.replace(above) != Some(above) {
-            spread(above, &mut upper);
-            spread(below, &mut lower);
-        }
-        for (value, (upper, lower)) in values.iter_mut().zip(upper.iter().zip(&lower)) {
-            *value -= upper + part * (lower - upper);
-        }
-    }
+    let rows = (pixels.len() / width).div_ceil(threads);
+    let bands = (0..).step_by(rows).zip(pixels.chunks_mut(rows * width));
+    pipeline::map(threads, bands, |(first, band)| work(first, band));
 }
 
 /// The Catmull-Rom weights of the four pixels around a point `part` of the way between two.

@@ -78,7 +78,7 @@ pub fn render(tile: &Tile, args: &RenderArgs, common: &CommonArgs) -> Result<()>
 
 /// Gaussian spots, each with its centre and height, on black.
 pub(super) fn draw(size: [usize; 2], width: f32, spots: impl Iterator<Item = ([f32; 2], f32)>) -> Picture {
-    let mut stack = Stack { size, pixels: vec![[0.0]; size[0] * size[1]] };
+    let mut stack = Stack::<1>::dark(size, 1);
     spots.for_each(|(centre, height)| stack.add(&Footprint::new(centre, width, size), &[height], 1.0));
     Picture { width: size[0], pixels: stack.pixels.into_flattened() }
 }

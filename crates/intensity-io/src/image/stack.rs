@@ -2,7 +2,10 @@
 
 use multiversion::multiversion;
 
-use super::picture::{Picture, smooth, smooth_row, subtract_levels};
+use super::{
+    haze::Haze,
+    picture::{Picture, in_bands, smooth_row},
+};
 
 /// The most pixels that a spot covers on either side of its centre.
 const MOST_REACH: usize = 12;
@@ -64,20 +67,31 @@ impl Footprint {
 pub struct Stack<const N: usize> {
     pub size: [usize; 2],
     pub pixels: Vec<[f32; N]>,
+    /// For the passes over every pixel.
+    threads: usize,
 }
 
 impl<const N: usize> Stack<N> {
+    pub fn dark(size: [usize; 2], threads: usize) -> Self {
+        // Unlike `vec!`, this leaves the first touch of each page to the threads.
+        Self { size, pixels: bytemuck::zeroed_vec(size[0] * size[1]), threads }
+    }
+
     /// Stacks up to `N` pictures, each times its weight.
-    pub fn of<'a>(pictures: impl Iterator<Item = (&'a Picture, f32)>) -> Self {
+    pub fn of<'a>(pictures: impl Iterator<Item = (&'a Picture, f32)>, threads: usize) -> Self {
         let pictures: Vec<_> = pictures.collect();
         let size = pictures[0].0.size();
-        let mut pixels = vec![[0.0; N]; size[0] * size[1]];
-        for (y, row) in pixels.chunks_mut(size[0]).enumerate() {
-            for (layer, (picture, weight)) in pictures.iter().enumerate() {
-                row.iter_mut().zip(picture.row(y)).for_each(|(pixel, value)| pixel[layer] = weight * value);
+        let mut stack = Self::dark(size, threads);
+        in_bands(threads, &mut stack.pixels, size[0], |first, band| {
+            for (y, row) in (first..).zip(band.chunks_mut(size[0])) {
+                for (layer, (picture, weight)) in pictures.iter().enumerate() {
+                    row.iter_mut()
+                        .zip(picture.row(y))
+                        .for_each(|(pixel, value)| pixel[layer] = weight * value);
+                }
             }
-        }
-        Self { size, pixels }
+        });
+        stack
     }
 
     /// The height of each spot in each image.
@@ -93,15 +107,8 @@ impl<const N: usize> Stack<N> {
     /// Takes away what is much broader than spots of this `width`, such as the glow of a cell.
     pub fn remove_haze(&mut self, width: f32) {
         let side = ((HAZE * width).round() as usize).clamp(2, self.size[0].min(self.size[1]));
-        let squares = self.size.map(|pixels| pixels / side);
-        let (mut levels, share) = (vec![[0.0; N]; squares[0] * squares[1]], 1.0 / (side * side) as f32);
-        for (y, row) in self.pixels.chunks(self.size[0]).take(squares[1] * side).enumerate() {
-            for (level, pixels) in levels[y / side * squares[0]..].iter_mut().zip(row.chunks_exact(side)) {
-                pixels.iter().for_each(|pixel| (0..N).for_each(|layer| level[layer] += share * pixel[layer]));
-            }
-        }
-        let levels = smooth(levels.as_flattened(), squares, N, 0.5);
-        subtract_levels(self.pixels.as_flattened_mut(), self.size[0], &levels, squares[0], N, side);
+        let haze = Haze::of(&self.pixels, self.size, side, self.threads);
+        haze.subtract(&mut self.pixels, self.size[0], self.threads);
     }
 
     /// Moves into `heights` what the images still show of a spot.
@@ -126,12 +133,17 @@ impl<const N: usize> Stack<N> {
     /// At each pixel, the root of the summed squares of the light that a spot there would explain.
     pub fn evidence(&self, width: f32) -> Picture {
         let mut evidence = Picture::blank(self.size);
-        let (mut row, mut scratch) = (vec![[0.0; N]; self.size[0]], Vec::new());
-        for (y, evidence) in evidence.pixels.chunks_mut(self.size[0]).enumerate() {
-            smooth_row(self.pixels.as_flattened(), y, N, width, &mut scratch, row.as_flattened_mut());
-            row.as_flattened_mut().iter_mut().for_each(|value| *value = value.max(0.0));
-            evidence.iter_mut().zip(&row).for_each(|(evidence, pixel)| *evidence = dot(pixel, pixel).sqrt());
-        }
+        in_bands(self.threads, &mut evidence.pixels, self.size[0], |first, band| {
+            let (mut row, mut scratch) = (vec![[0.0; N]; self.size[0]], Vec::new());
+            for (y, evidence) in (first..).zip(band.chunks_mut(self.size[0])) {
+                smooth_row(self.pixels.as_flattened(), y, N, width, &mut scratch, row.as_flattened_mut());
+                row.as_flattened_mut().iter_mut().for_each(|value| *value = value.max(0.0));
+                evidence
+                    .iter_mut()
+                    .zip(&row)
+                    .for_each(|(evidence, pixel)| *evidence = dot(pixel, pixel).sqrt());
+            }
+        });
         evidence
     }
 }

@@ -42,6 +42,12 @@ fn nearly_all_clusters_are_found_with_their_light() {
 }
 
 #[test]
+fn the_spots_are_the_same_at_any_thread_count() {
+    let folder = rendered(500);
+    assert_eq!(rows(&folder, "-t 1 im"), rows(&folder, "-t 7 im"));
+}
+
+#[test]
 fn a_sheet_or_a_pattern_names_the_same_images() {
     let folder = rendered(200);
     let expected = rows(&folder, "im");
