@@ -24,6 +24,23 @@ struct Nearest {
     lit: usize,
 }
 
+/// What the order of the flows ties each of eight to. *Earlier* and *later* are the nearest flows of its
+/// base, and *last* and *next* the nearest lit ones. *Off* is a value's distance from a whole number.
+#[derive(Default)]
+struct Linked {
+    code: Lanes,
+    earlier_off: Lanes,
+    later_off: Lanes,
+    earlier_size: Lanes,
+    later_size: Lanes,
+    /// One if the lit flows around it could not follow each other without a base in it.
+    needs_base: Lanes,
+    /// One if they could not with one.
+    forbids_base: Lanes,
+    last_off: Lanes,
+    next_off: Lanes,
+}
+
 /// The features of each of a well's `blocks`. `order` has the nucleotide of each of its flows.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn features(order: &[u8], blocks: &[Flows]) -> Vec<Features> {
@@ -42,7 +59,7 @@ pub fn features(order: &[u8], blocks: &[Flows]) -> Vec<Features> {
         let beside = |all: &[f32], step: isize| {
             Lanes(*all[first.wrapping_add_signed(step)..].first_chunk().expect("the values are padded"))
         };
-        let mut linked = [Lanes::ZERO; 9];
+        let mut linked = Linked::default();
         for (lane, place) in (first..first + LANES).enumerate() {
             let within = |other: usize, or: usize| {
                 std::hint::select_unpredictable(
@@ -56,27 +73,16 @@ pub fn features(order: &[u8], blocks: &[Flows]) -> Vec<Features> {
             let (last, next) = (within(before[place].lit, place), within(after[place].lit, place));
             // A base is read in the first flow of its kind after the base before it.
             let is_late = |from: usize, to: usize| before[to].same_base >= from;
-            linked[0].0[lane] = f32::from(order.get(place - PAD).copied().unwrap_or(0));
-            linked[1].0[lane] = offs[earlier];
-            linked[2].0[lane] = offs[later];
-            linked[3].0[lane] = sizes[earlier];
-            linked[4].0[lane] = sizes[later];
-            linked[5].0[lane] = f32::from(is_late(last, next));
-            linked[6].0[lane] = f32::from(is_late(last, place) | is_late(place, next));
-            linked[7].0[lane] = offs[last];
-            linked[8].0[lane] = offs[next];
+            linked.code.0[lane] = f32::from(order.get(place - PAD).copied().unwrap_or(0));
+            linked.earlier_off.0[lane] = offs[earlier];
+            linked.later_off.0[lane] = offs[later];
+            linked.earlier_size.0[lane] = sizes[earlier];
+            linked.later_size.0[lane] = sizes[later];
+            linked.needs_base.0[lane] = f32::from(is_late(last, next));
+            linked.forbids_base.0[lane] = f32::from(is_late(last, place) | is_late(place, next));
+            linked.last_off.0[lane] = offs[last];
+            linked.next_off.0[lane] = offs[next];
         }
-        let [
-            code,
-            earlier_off,
-            later_off,
-            earlier_size,
-            later_size,
-            needs_base,
-            forbids_base,
-            last_off,
-            next_off,
-        ] = linked;
         let (floor, flow) =
             (levelled.map(f32::trunc), Lanes::of(|lane| lane as f32) + (block * LANES) as f32);
         let is = |all: Lanes, wanted: f32| all.map(|value| if value == wanted { 1.0 } else { 0.0 });
@@ -90,9 +96,9 @@ pub fn features(order: &[u8], blocks: &[Flows]) -> Vec<Features> {
             is(floor, 1.0),
             is(floor, 2.0),
             flow.min(Lanes::splat(3000.0)) / 500.0 - 1.0,
-            is(code, 0.0),
-            is(code, 1.0),
-            is(code, 2.0),
+            is(linked.code, 0.0),
+            is(linked.code, 1.0),
+            is(linked.code, 2.0),
             near.background * 10.0,
             far.background * 10.0,
             near.gain * 10.0,
@@ -105,14 +111,14 @@ pub fn features(order: &[u8], blocks: &[Flows]) -> Vec<Features> {
             beside(&offs, 2),
             beside(&sizes, -1),
             beside(&sizes, 1),
-            earlier_off,
-            later_off,
-            earlier_size,
-            later_size,
-            needs_base,
-            forbids_base,
-            last_off,
-            next_off,
+            linked.earlier_off,
+            linked.later_off,
+            linked.earlier_size,
+            linked.later_size,
+            linked.needs_base,
+            linked.forbids_base,
+            linked.last_off,
+            linked.next_off,
         ]);
     }
     features

@@ -97,15 +97,14 @@ fn bayescall(evidence: &Evidence) -> Linear {
     let before = evidence.noise(&weights);
     let unexplained = &evidence.light_by_bases - &weights * &evidence.bases;
     for cycle in 0..cycles {
-        let dyes = DMatrix::from_fn(5, width + 1, |dye, column| match (dye, column == width) {
+        // A column for each dye and one for the offset, since nalgebra is slow on short columns.
+        let dyes = DMatrix::from_fn(width + 1, 5, |base, dye| match (dye, base == width) {
             (4, true) => 1.0,
-            (_, false) if dye == column % 4 => evidence.blur[(cycle, column / 4)],
+            (_, false) if dye == base % 4 => evidence.blur[(cycle, base / 4)],
             _ => 0.0,
         });
-        let step = unexplained.rows(4 * cycle, 4)
-            * dyes.transpose()
-            * leaning(&dyes * &evidence.bases * dyes.transpose());
-        let refitted = weights.rows(4 * cycle, 4) + step * dyes;
+        let step = unexplained.rows(4 * cycle, 4) * &dyes * leaning(dyes.tr_mul(&(&evidence.bases * &dyes)));
+        let refitted = weights.rows(4 * cycle, 4) + step * dyes.transpose();
         weights.rows_mut(4 * cycle, 4).copy_from(&refitted);
         if let Some(last) = cycle.checked_sub(1) {
             // The residue of the signal is part of the response by now; this is that of the noise.
