@@ -9,6 +9,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use ngs_core::{
+    align::{Format, ReadOptions, Reader, Writer},
+    io::Output,
+    pipeline::Workers,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -100,6 +105,15 @@ impl Shell {
             fs::write(stamp, script)?;
         }
         Ok(())
+    }
+
+    /// Copies alignments to a file of another `format`, through the reader and writer that the tools share.
+    pub fn convert(&self, from: &str, to: &str, format: Format, options: &ReadOptions) -> Result<()> {
+        let reader = Reader::open(Some(&self.path(from)), options)?;
+        let output = Output::create(Some(&self.path(to)), format.content())?;
+        let mut writer = Writer::new(output, format, 0, reader.header().clone(), &Workers::new(1))?;
+        reader.into_iter().try_for_each(|batch| writer.write(&batch?))?;
+        writer.finish()
     }
 
     /// Whether a program is on `PATH`.

@@ -1,12 +1,15 @@
 //! The demo, the end-to-end checks, the benchmarks and the papers' studies.
 
 mod amplicons;
+mod basecall;
 mod bench;
 mod demo;
 mod dist;
 mod e2e;
 mod mapq;
 mod paper;
+mod pools;
+mod usage;
 
 use std::path::PathBuf;
 
@@ -43,8 +46,7 @@ enum Task {
         seed: Option<u64>,
     },
     /// Repeat the study of one of the source papers
-    #[command(subcommand)]
-    Paper(paper::Study),
+    Paper(paper::Options),
     /// Pack the binaries, man pages, completions and licences, and print the archive's path
     Dist {
         /// The folder for the archive [default: target/dist]
@@ -61,11 +63,11 @@ enum Task {
 #[derive(Args)]
 struct Data {
     /// The folder of real data; the scorers are in `tools` beside it
-    #[arg(long, value_name = "DIR", default_value = "../shared/data")]
+    #[arg(long, value_name = "DIR", default_value = "../shared/data", global = true)]
     data: PathBuf,
 
     /// Work in this folder, keep it, and reuse the inputs made there [default: a temporary one]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", global = true)]
     keep: Option<PathBuf>,
 }
 
@@ -108,7 +110,7 @@ impl Suite {
 fn main() -> std::process::ExitCode {
     ngs_core::cli::run(|cli: Cli| match cli.task {
         Task::Demo { keep } => demo::run(keep.as_deref()),
-        Task::Paper(study) => study.run(),
+        Task::Paper(options) => paper::run(&options),
         Task::Dist { out } => dist::run(out.as_deref()),
         Task::Amplicons(panel) => panel.write(),
         Task::DemoStep(step) => step.run(),

@@ -3,8 +3,7 @@
 use std::{collections::BTreeSet, fs, sync::LazyLock};
 
 use ngs_core::{
-    align::{Format, ReadOptions, Reader, Writer},
-    io::{Content, Output},
+    align::{Format, ReadOptions},
     pipeline::Workers,
 };
 use phredline_tests::Shell;
@@ -150,12 +149,7 @@ impl Case {
 }
 
 fn to_bam(shell: &Shell) {
-    let workers = Workers::new(1);
-    let reader = Reader::open(Some(&shell.path("in.sam")), &ReadOptions::new(&workers, None)).unwrap();
-    let output = Output::create(Some(&shell.path("in.bam")), Content::Binary).unwrap();
-    let mut writer = Writer::new(output, Format::Bam, 0, reader.header().clone(), &workers).unwrap();
-    reader.into_iter().for_each(|batch| writer.write(&batch.unwrap()).unwrap());
-    writer.finish().unwrap();
+    shell.convert("in.sam", "in.bam", Format::Bam, &ReadOptions::new(&Workers::new(1), None)).unwrap();
 }
 
 #[test]

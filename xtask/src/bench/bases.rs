@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Bench, Usage, Yardstick, measure, measure_once};
+use super::{Bench, THREAD_GAIN, Yardstick};
 use crate::shell::Shell;
 
 /// Where 3Dec is not installed it stands in as this many times `gzip -1` on the same CIF file.
@@ -12,21 +12,24 @@ const SMALL_CLUSTERS: f64 = 20_000.0;
 const DENSE: &str = "$DATA/intensities/sim-dense";
 
 pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    let (name, peer) = if shell.has("3Dec") {
-        ("3Dec", measure(shell, &format!("3Dec -q -f -L -p 1 -i {DENSE} -o . s_1_0001"))?)
-    } else {
-        let gzip = measure(shell, &format!("gzip -1 < {DENSE}/s_1_0001.cif"))?;
-        ("4 x gzip -1, for 3Dec", Usage { cpu: GZIPS * gzip.cpu, ..gzip })
+    let peer = match shell.has("3Dec") {
+        true => Yardstick::of(shell, "3Dec", &format!("3Dec -q -f -L -p 1 -i {DENSE} -o . s_1_0001"))?,
+        false => Yardstick::of(shell, "gzip -1", &format!("gzip -1 < {DENSE}/s_1_0001.cif"))?.scaled(GZIPS),
     };
-    small_calls(shell, bench, &Yardstick::cpu(name, peer))?;
-    let scaled = Usage { cpu: peer.cpu * LARGE_CLUSTERS / SMALL_CLUSTERS, ..peer };
-    large_calls(shell, bench, &Yardstick::cpu(&format!("{name}, scaled"), scaled))?;
+    small_calls(shell, bench, &peer)?;
+    large_calls(shell, bench, &peer.scaled(LARGE_CLUSTERS / SMALL_CLUSTERS))?;
     binary_files(shell, bench)?;
     text_files(shell, bench)
 }
 
+/// The floor of a tile stream.
+pub fn floor(shell: &Shell, stream: &str) -> Result<Yardstick> {
+    Yardstick::of(shell, "cksum of a pipe", &format!("cat {stream} | cksum"))
+}
+
 fn small_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
     shell.run(&format!("intensity-io read {DENSE} > dense.tiles"))?;
+    let peer = &peer.above(&floor(shell, "dense.tiles")?);
     let mut time = |options: &str, script: &str, against: &Yardstick| {
         bench.time(shell, &format!("ibis-call{options}, sim-dense"), script, against)
     };
@@ -40,41 +43,27 @@ fn small_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()>
         ["--gzip", "--format bam", "--split reads", "--iupac", "--probabilities p.tsv", "--html calls.html"]
     {
         let script = format!("{with_model} {options} dense.tiles");
-        time(&format!(" --model {options}"), &script, &Yardstick::cpu("plain FASTQ", fastq))?;
+        time(&format!(" --model {options}"), &script, &Yardstick::new("plain FASTQ", fastq))?;
     }
     Ok(())
 }
 
 /// Also makes `large.tiles`, a million clusters in ten tiles.
 fn large_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
-    let simulate = |threads: usize| {
-        let script = format!(
-            "intensity-io simulate -t {threads} -r $DATA/intensities/ecoli.fa.gz --cycles 76 --spill 0.3 \\
-                 --clusters {LARGE_CLUSTERS} --tile-clusters 100000 --seed {} > large.tiles",
-            bench.seed
-        );
-        measure_once(shell, &script)
-    };
-    let [made, made_by_two] = [simulate(1)?, simulate(2)?];
-    let called = measure_once(shell, "ibis-call -t 1 large.tiles")?;
-    let [by_two, piped] = [
-        measure_once(shell, "ibis-call -t 2 large.tiles")?,
-        measure_once(shell, "cat large.tiles | ibis-call -t 1")?,
-    ];
-    for (task, usage, against) in [
-        ("intensity-io simulate", made, Yardstick::cpu("calling them", called)),
-        ("intensity-io simulate -t 2", made_by_two, Yardstick::wall("-t 1", made)),
-        ("ibis-call", called, peer.target(0.5)),
-        ("ibis-call -t 2", by_two, Yardstick::wall("-t 1", called).target(1.0 / 1.7)),
-        ("ibis-call from a pipe", piped, Yardstick::cpu("from a file", called)),
-    ] {
-        bench.add(&format!("{task}, a million clusters"), usage, &against);
-    }
-    Ok(())
+    let simulate = format!(
+        "intensity-io simulate -r $DATA/intensities/ecoli.fa.gz --cycles 76 --spill 0.3 \\
+             --clusters {LARGE_CLUSTERS} --tile-clusters 100000 --seed {} > large.tiles",
+        bench.seed
+    );
+    let task = |name: &str| format!("{name}, a million clusters");
+    bench.threads(shell, &task("intensity-io simulate"), &simulate, peer)?;
+    let peer = peer.above(&floor(shell, "large.tiles")?).target(0.5);
+    bench.threads_gaining(THREAD_GAIN, shell, &task("ibis-call"), "ibis-call large.tiles", &peer)?;
+    bench.time(shell, &task("ibis-call from a pipe"), "cat large.tiles | ibis-call -t 1", &peer).map(drop)
 }
 
 fn binary_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    let copy = Yardstick::cpu("cat to a file", measure(shell, "rm -f copy; cat large.tiles > copy")?);
+    let copy = Yardstick::of(shell, "cat to a file", "rm -f copy; cat large.tiles > copy")?;
     for format in ["cif", "cif-cycles"] {
         let script = format!("rm -rf {format}; intensity-io write --format {format} -o {format} large.tiles");
         bench.time(
@@ -84,12 +73,10 @@ fn binary_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
             &copy,
         )?;
     }
-    let floor = Yardstick::cpu("cksum of a pipe", measure(shell, "cat large.tiles | cksum")?);
+    let floor = floor(shell, "large.tiles")?;
     for words in ["read cif", "read cif-cycles", "read large.tiles", "list cif-cycles", "stats large.tiles"] {
-        let task = |threads: &str| format!("intensity-io {words}{threads}, a million clusters");
-        let one = bench.time(shell, &task(""), &format!("intensity-io -t 1 {words}"), &floor)?;
-        let script = format!("intensity-io -t 2 {words}");
-        bench.time(shell, &task(" -t 2"), &script, &Yardstick::wall("-t 1", one))?;
+        let command = format!("intensity-io {words}");
+        bench.threads(shell, &format!("{command}, a million clusters"), &command, &floor)?;
     }
     shell.run("rm -r copy cif cif-cycles").map(drop)
 }
@@ -115,9 +102,9 @@ fn text_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
             ("read, semicolons", "read commas.csv", "wide.tsv"),
             ("read, a row a cycle", "read long.csv", "long.csv"),
         ] {
-            let floor = Yardstick::cpu("wc -w", measure_once(shell, &format!("wc -w {text}"))?);
-            let usage = measure_once(shell, &format!("rm -rf out; intensity-io -t 1 {words}"))?;
-            bench.add(&format!("intensity-io {task}, {size}"), usage, &floor);
+            let floor = Yardstick::of(shell, "wc -w", &format!("wc -w {text}"))?;
+            let command = format!("rm -rf out; intensity-io {words}");
+            bench.threads(shell, &format!("intensity-io {task}, {size}"), &command, &floor)?;
         }
     }
     Ok(())

@@ -1,9 +1,8 @@
-//! `vcf-eval` beside bcftools' reading of its input, and beside aardvark, the fastest haplotype-aware
-//! peer, if that is on PATH (`cargo install aardvark-bio`).
+//! `vcf-eval` beside aardvark, the fastest haplotype-aware peer, and bcftools' reading of the input.
 
 use anyhow::Result;
 
-use super::{Bench, Yardstick, measure};
+use super::{Bench, Yardstick};
 use crate::shell::Shell;
 
 /// Writes the 5 Mb set `$copies` times on each of `$contigs` contigs, less some calls that `$seed` picks.
@@ -31,8 +30,11 @@ const TILE: &str = r###"set=$DATA/vcf/giab-chr1-5mb
         tabix -f ${name%-*}.vcf.gz
     done
     bcftools view -Ob1 -o query.bcf query.vcf.gz"###;
-const AARDVARK: &str = "aardvark compare --threads 1 --reference ref.fa --truth-vcf truth.vcf.gz \
-                        --query-vcf query.vcf.gz --regions confident.bed --output-dir aardvark";
+/// Prints the path of aardvark, which is built from crates.io the first time unless it is on `PATH`.
+const FIND_AARDVARK: &str = r#"peers=$ROOT/target/peers; PATH=$PATH:$peers/bin
+    command -v aardvark || { cargo install --locked --root "$peers" aardvark-bio@1.1.0 && command -v aardvark; }"#;
+const COMPARE: &str = r#""$AARDVARK" compare --threads 1 --reference ref.fa --truth-vcf truth.vcf.gz \
+    --query-vcf query.vcf.gz --regions confident.bed --output-dir aardvark"#;
 
 pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     time_tiled(shell, bench, "5 Mb", 1, 1)?;
@@ -48,27 +50,23 @@ fn time_tiled(shell: &Shell, bench: &mut Bench, size: &str, contigs: usize, copi
     shell.require(&["bcftools", "samtools", "bgzip", "tabix"])?;
     let shell = &shell.in_folder(&format!("{contigs}x{copies}"))?;
     shell.once(&format!("contigs={contigs} copies={copies} seed={}; {TILE}", bench.seed))?;
-    let floor = measure(shell, "bcftools view -Ou truth.vcf.gz; bcftools view -Ou query.vcf.gz")?;
-    let floor = Yardstick::cpu("bcftools view", floor);
-    let peer = shell.has("aardvark").then(|| measure(shell, AARDVARK)).transpose()?;
-    let peer = peer.map(|usage| Yardstick::cpu("aardvark", usage).target(0.5));
-
-    let mut time = |arguments: &str, against: &Yardstick| {
-        let script = format!("vcf-eval -r ref.fa --truth truth.vcf.gz --confident confident.bed {arguments}");
-        bench.time(shell, &format!("vcf-eval {arguments}, {size}"), &script, against)
-    };
-    let one = time("-t 1 query.vcf.gz", &floor)?;
-    time("-t 2 query.vcf.gz", &Yardstick::wall("-t 1", one))?;
+    let floor = Yardstick::of(
+        shell,
+        "bcftools view",
+        "bcftools view -Ou truth.vcf.gz; bcftools view -Ou query.vcf.gz",
+    )?;
+    let with_peer = shell.with("AARDVARK", shell.run(FIND_AARDVARK)?.trim_end());
+    let peer = Yardstick::of(&with_peer, "aardvark", COMPARE)?.above(&floor).target(0.5);
     for arguments in [
+        "query.vcf.gz",
         "--annotated labels.vcf.gz query.vcf.gz",
         "--html page.html --sweep sweep.tsv query.vcf.gz",
         "--match allele query.vcf.gz",
         "< <(cat query.bcf)",
     ] {
-        time(&format!("-t 1 {arguments}"), peer.as_ref().unwrap_or(&floor))?;
-    }
-    if let Some(peer) = &peer {
-        bench.add(&format!("vcf-eval -t 1 query.vcf.gz, {size}"), one, peer);
+        let command =
+            format!("vcf-eval -r ref.fa --truth truth.vcf.gz --confident confident.bed {arguments}");
+        bench.threads(shell, &format!("vcf-eval {arguments}, {size}"), &command, &peer)?;
     }
     Ok(())
 }

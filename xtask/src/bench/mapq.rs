@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
-use super::{Bench, Usage, Yardstick, measure};
+use super::{Bench, Yardstick};
 use crate::{
     mapq::{self, Aligner, Reads, genome},
     shell::Shell,
+    usage::Usage,
 };
 
 const READS: usize = 200_000;
 /// Five million pairs are this many copies of the reads, renamed. bwa's time is scaled up to match.
 const COPIES: usize = 50;
+const MEDIUM_COPIES: usize = 5;
 
 pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     shell.require(&["bwa", "samtools"])?;
@@ -19,73 +21,50 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     reads.make(shell, "ref.fa")?;
     Aligner::Bwa.index(shell)?;
     let (stem, bwa) = (reads.stem(), Aligner::Bwa.command(&reads));
-    let aligning = measure(shell, &format!("{bwa} < {stem}.fq > small.sam"))?;
-    let bwa_on =
-        |copies: usize| Yardstick::cpu("bwa mem", Usage { cpu: aligning.cpu * copies as f64, ..aligning });
+    let aligning = Yardstick::of(shell, "bwa mem", &format!("{bwa} < {stem}.fq > small.sam"))?;
     shell.once(&format!(
         r#"copies() {{ # of {stem}
                grep ^@ small.sam; for copy in $(seq $1); do grep -v ^@ small.sam | sed "s/^/$copy/"; done
            }}
            copies {COPIES} | samtools view -u -o large.bam -
-           copies 5 > medium.sam; samtools view -u -o medium.bam medium.sam
+           copies {MEDIUM_COPIES} > medium.sam; samtools view -u -o medium.bam medium.sam
            samtools view -b -o packed.bam medium.sam
            samtools fixmate -u medium.bam - | samtools sort -u -o sorted.bam -
            samtools sort -O cram --reference ref.fa -o sorted.cram medium.bam"#
     ))?;
-    let indexing = bench.time(
-        shell,
-        "qtip-fit index, 27 Mb",
-        "qtip-fit index -t 1 -r ref.fa -o ref.repeats",
-        &Yardstick::cpu("bwa mem, 200,000 reads", aligning),
-    )?;
-    let two_threads = "qtip-fit index -t 2 -r ref.fa -o ref.repeats";
-    bench.time(shell, "qtip-fit index -t 2, 27 Mb", two_threads, &Yardstick::wall("-t 1", indexing))?;
+    bench.threads(shell, "qtip-fit index, 27 Mb", "qtip-fit index -r ref.fa -o ref.repeats", &aligning)?;
 
     let genome = "-r ref.fa --repeats ref.repeats";
+    let large = aligning.scaled(COPIES as f64).above(&floor(shell, "large.bam")?);
     let whole = format!("qtip-fit -t 1 -u {genome} --aligner '{bwa} | tee tandem.sam'");
-    let against = bwa_on(COPIES).target(0.045);
-    bench.time(shell, "qtip-fit --aligner, 5M pairs", &format!("{whole} large.bam"), &against)?;
-    bench.time(
-        shell,
-        "qtip-fit --aligner, 5M pairs, pipe",
-        &format!("{whole} < <(cat large.bam)"),
-        &against,
-    )?;
-    bench.time(shell, "qtip-sim, 5M pairs", &format!("qtip-sim -t 1 {genome} large.bam"), &bwa_on(COPIES))?;
+    for (from, input) in [("a file", "large.bam"), ("a pipe", "< <(cat large.bam)")] {
+        let task = format!("qtip-fit --aligner, 5M pairs from {from}");
+        bench.time(shell, &task, &format!("{whole} {input}"), &large.target(0.045))?;
+    }
+    bench.threads(shell, "qtip-sim, 5M pairs", &format!("qtip-sim {genome} large.bam"), &large)?;
+    let tandem = large.above(&floor(shell, "tandem.sam")?);
     for method in ["qtip", "boosted"] {
         let task = format!("qtip-fit train --method {method}");
-        let train = format!("{task} {genome} tandem.sam -o {method}.model");
-        let one = bench.time(shell, &task, &format!("{train} -t 1"), &bwa_on(COPIES))?;
-        bench.time(
-            shell,
-            &format!("{task} -t 2"),
-            &format!("{train} -t 2"),
-            &Yardstick::wall("-t 1", one),
-        )?;
+        bench.threads(shell, &task, &format!("{task} {genome} tandem.sam -o {method}.model"), &tandem)?;
     }
 
     let apply = format!("qtip-fit -u {genome} --model boosted.model");
-    let one = bench.time(
-        shell,
-        "qtip-fit --model, 5M pairs",
-        &format!("{apply} -t 1 large.bam"),
-        &bwa_on(COPIES).target(0.02),
-    )?;
-    bench.time(
-        shell,
-        "qtip-fit --model -t 2, 5M pairs",
-        &format!("{apply} -t 2 large.bam"),
-        &Yardstick::wall("-t 1", one),
-    )?;
-    let forest = format!("qtip-fit -t 1 -u {genome} --model qtip.model medium.bam");
-    bench.time(shell, "qtip-fit --model, Qtip's forest, 1M reads", &forest, &bwa_on(5))?;
-    let small = format!("{apply} -t 1 small.sam > fitted.bam");
-    bench.time(shell, "qtip-fit --model, 200,000 reads", &small, &bwa_on(1))?;
-    let floor = Yardstick::cpu("samtools view", measure(shell, "samtools view fitted.bam")?);
-    let evaluate = format!("qtip-fit eval -t 1 --truth {stem}.truth.tsv --html eval.html fitted.bam");
-    bench.time(shell, "qtip-fit eval, 200,000 reads", &evaluate, &floor)?;
+    bench.threads(shell, "qtip-fit --model, 5M pairs", &format!("{apply} large.bam"), &large.target(0.02))?;
+    let medium = aligning.scaled(MEDIUM_COPIES as f64);
+    let forest = format!("qtip-fit -u {genome} --model qtip.model medium.bam");
+    let against = medium.above(&floor(shell, "medium.bam")?);
+    bench.threads(shell, "qtip-fit --model, Qtip's forest, 1M reads", &forest, &against)?;
+    let (small, against) =
+        (format!("{apply} small.sam > fitted.bam"), aligning.above(&floor(shell, "small.sam")?));
+    bench.threads(shell, "qtip-fit --model, 200,000 reads", &small, &against)?;
+    let evaluate = format!("qtip-fit eval --truth {stem}.truth.tsv --html eval.html fitted.bam");
+    bench.threads(shell, "qtip-fit eval, 200,000 reads", &evaluate, &floor(shell, "fitted.bam")?)?;
 
     formats(shell, bench, &[("qtip-sim", &format!("qtip-sim {genome}")), ("qtip-fit --model", &apply)])
+}
+
+fn floor(shell: &Shell, file: &str) -> Result<Yardstick> {
+    Yardstick::of(shell, "samtools view -u", &format!("samtools view -u -T ref.fa {file}"))
 }
 
 /// A million reads in each form, through a pipe on two threads too.
@@ -96,13 +75,12 @@ fn formats(shell: &Shell, bench: &mut Bench, tools: &[(&str, &str)]) -> Result<(
         ("sorted with MQ", "sorted.bam"),
         ("CRAM", "sorted.cram"),
     ] {
-        let floor = measure(shell, &format!("samtools view -u -T ref.fa {file}"))?;
-        let floor = Yardstick::cpu("samtools view -u", floor);
+        let floor = floor(shell, file)?;
         for (tool, command) in tools {
             let task = format!("{tool}, 1M reads, {form}");
             let one = bench.time(shell, &task, &format!("{command} -t 1 {file}"), &floor)?;
             let piped = format!("cat {file} | {command} -t 2");
-            bench.time(shell, &format!("{task}, piped, -t 2"), &piped, &Yardstick::wall("-t 1", one))?;
+            bench.time(shell, &format!("{task}, piped, -t 2"), &piped, &Yardstick::one_thread(one))?;
         }
     }
     Ok(())
@@ -120,8 +98,8 @@ pub fn time_many_contigs(shell: &Shell, bench: &mut Bench) -> Result<()> {
     let reads = Reads { seed: bench.seed, count: 50_000, length: 100, paired: false };
     reads.make(shell, "whole.fa")?;
     let minimap2 = "minimap2 -t 1 -ax sr ref.fa -";
-    let peer = measure(shell, &format!("{minimap2} < {}.fq > in.sam", reads.stem()))?;
-    let peer = Yardstick::cpu("minimap2, 50,000 reads", peer);
+    let peer = Yardstick::of(shell, "minimap2", &format!("{minimap2} < {}.fq > in.sam", reads.stem()))?;
+    let peer = peer.above(&floor(shell, "in.sam")?);
     let genome = "-t 1 -r ref.fa --repeats ref.repeats";
     let simulate = format!("qtip-sim {genome} --tandem-reads 50000 in.sam -o tandem.fq");
     bench.time(
@@ -139,9 +117,9 @@ pub fn time_many_contigs(shell: &Shell, bench: &mut Bench) -> Result<()> {
 /// Needs 6 GB of disk and 7 GB of memory.
 pub fn time_whole_genome(shell: &Shell, bench: &mut Bench) -> Result<()> {
     genome::generate(&genome::HUMAN_LIKE, 3_100_000_000, bench.seed, &shell.path("ref.fa"))?;
-    let budget = Yardstick::cpu("20 minutes", Usage { cpu: 1200.0, ..Usage::default() }).target(1.0);
+    let budget = Yardstick::new("20 minutes", Usage { cpu: 1200.0, ..Usage::default() }).target(1.0);
     bench.time(shell, "qtip-fit index, 3.1 Gb", "qtip-fit index -t 1 -r ref.fa -o ref.repeats", &budget)?;
-    let floor = Yardstick::cpu("cat of both files", measure(shell, "cat ref.fa ref.repeats")?);
+    let floor = Yardstick::of(shell, "cat of both files", "cat ref.fa ref.repeats")?;
     let few = r"printf '@SQ\tSN:chr1\tLN:125000000\nr\t0\tchr1\t1\t60\t60M\t*\t0\t0\t%s\t*\n' \
                 $(sed -n '2{p;q}' ref.fa)";
     bench.time(

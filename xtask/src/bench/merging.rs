@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Bench, Yardstick, measure_once};
+use super::{Bench, Yardstick};
 use crate::shell::Shell;
 
 /// Thins each sample, merges each pool, and gives it one read group. `$1` is how the steps between
@@ -38,18 +38,19 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     )?;
     let seed = bench.seed;
     for (size, shell) in [("ceu", &small), ("ceu x 4", &large)] {
-        let recipe = |between, result| {
-            measure_once(shell, &format!("{RECIPE}; seed={seed} recipe '{between}' '{result}'"))
+        let floor = Yardstick::of(shell, "samtools view -c", "samtools cat bam/*.bam | samtools view -c")?;
+        let recipe = |name: &str, between: &str, result: &str| {
+            let script = format!("{RECIPE}; seed={seed} recipe '{between}' '{result}'");
+            Yardstick::of(shell, name, &script).map(|peer| peer.above(&floor).target(0.5))
         };
-        let ours = format!("pool-merge --fraction 0.5 --seed {seed} --split pools samples.csv");
-        let peer = Yardstick::cpu("samtools recipe", recipe("-O bam", "-O bam")?).target(0.5);
-        let one = bench.time(shell, &format!("pool-merge, {size}"), &format!("{ours} -t 1"), &peer)?;
-        let lean = Yardstick::cpu("samtools recipe, -u between steps", recipe("-u", "-O bam")?).target(0.5);
-        bench.add(&format!("pool-merge, {size}"), one, &lean);
-        let one = Yardstick::wall("-t 1", one);
-        bench.time(shell, &format!("pool-merge -t 2, {size}"), &format!("{ours} -t 2"), &one)?;
-        let peer = Yardstick::cpu("samtools recipe, all -u", recipe("-u", "-u")?).target(0.5);
-        bench.time(shell, &format!("pool-merge -u, {size}"), &format!("{ours} -t 1 -u"), &peer)?;
+        let (task, ours) = (
+            format!("pool-merge, {size}"),
+            format!("pool-merge --fraction 0.5 --seed {seed} --split pools samples.csv"),
+        );
+        let one = bench.threads(shell, &task, &ours, &recipe("samtools recipe", "-O bam", "-O bam")?)?;
+        bench.add(&task, one, &recipe("samtools recipe, -u between steps", "-u", "-O bam")?);
+        let peer = recipe("samtools recipe, all -u", "-u", "-u")?;
+        bench.threads(shell, &format!("pool-merge -u, {size}"), &format!("{ours} -u"), &peer)?;
     }
 
     large.once(
@@ -64,12 +65,13 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
         ("-O sam all.bam", "-h all.bam"),
         ("-u --depth 10 all.bam", "-u -s 0.5 all.bam"),
     ] {
-        let peer = Yardstick::cpu(
-            "samtools view",
-            measure_once(&large, &format!("samtools view -T ref.fa {theirs}"))?,
-        );
-        let usage = measure_once(&large, &format!("pool-merge -t 1 -r ref.fa {ours}"))?;
-        bench.add(&format!("pool-merge {ours}"), usage, &peer);
+        let peer = Yardstick::of(&large, "samtools view", &format!("samtools view -T ref.fa {theirs}"))?;
+        bench.threads(
+            &large,
+            &format!("pool-merge {ours}"),
+            &format!("pool-merge -r ref.fa {ours}"),
+            &peer,
+        )?;
     }
     Ok(())
 }

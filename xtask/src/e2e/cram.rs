@@ -4,8 +4,8 @@ use std::{fs, sync::Arc};
 
 use anyhow::Result;
 use ngs_core::{
-    align::{Format, ReadOptions, Reader, Writer},
-    io::{Content, Input, Output},
+    align::{Format, ReadOptions, Reader},
+    io::Input,
     pipeline::Workers,
     reference::Reference,
 };
@@ -60,7 +60,7 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
         let is_possible = |spelling: &&str| input != "aligned.bam" || !spelling.contains("embed_ref=2");
         for spelling in SPELLINGS.into_iter().filter(is_possible) {
             shell.run(&format!("samtools view -T ref.fa -O cram,version={spelling} -o in.cram {input}"))?;
-            copy_as_sam(shell, &options)?;
+            shell.convert("in.cram", "copy.sam", Format::Sam, &options)?;
             let differences = shell.run(
                 "samtools view copy.sam > ours; samtools view -T ref.fa in.cram > theirs
                  diff ours theirs | head -n 4 || true",
@@ -70,14 +70,6 @@ pub fn check(shell: &Shell, checks: &mut Checks) -> Result<()> {
     }
     damage(shell, checks, &options)?;
     other_reference(shell, checks)
-}
-
-fn copy_as_sam(shell: &Shell, options: &ReadOptions) -> Result<()> {
-    let reader = Reader::open(Some(&shell.path("in.cram")), options)?;
-    let output = Output::create(Some(&shell.path("copy.sam")), Content::Text)?;
-    let mut writer = Writer::new(output, Format::Sam, 0, reader.header().clone(), &Workers::new(1))?;
-    reader.into_iter().try_for_each(|batch| writer.write(&batch?))?;
-    writer.finish()
 }
 
 fn damage(shell: &Shell, checks: &mut Checks, options: &ReadOptions) -> Result<()> {

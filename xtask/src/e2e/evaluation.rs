@@ -1,10 +1,12 @@
 //! `vcf-eval` against vcfeval's stored answers and the independent pool scorer.
 
-use anyhow::{Context, Result};
-use serde_json::Value;
+use anyhow::Result;
 
 use super::Checks;
-use crate::shell::{Shell, number};
+use crate::{
+    pools::overall,
+    shell::{Shell, number},
+};
 
 /// The options of ours that stand for each case's vcfeval flags. `small_alt` has none: vcfeval
 /// counts its records, where we count their alleles.
@@ -94,9 +96,7 @@ pub fn agrees_with_scorer(
     ))?;
     let mut differences = Vec::new();
     for kind in ["snv", "indel"] {
-        let is_wanted = |row: &&Value| row["scope"] == "all" && row["type"] == kind;
-        let row =
-            ours["summary"].as_array().and_then(|rows| rows.iter().find(is_wanted)).context("no summary")?;
+        let row = overall(&ours, kind)?;
         let same_names = [
             "sensitivity",
             "false_share",

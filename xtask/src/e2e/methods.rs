@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Checks;
 use crate::{
-    paper::basecall::Score,
+    basecall::Score,
     shell::{Shell, number},
 };
 

@@ -1,13 +1,12 @@
 //! Does calibration pay? A cohort from light to calls, with each stage ours or the usual one.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{Page, allele_scores};
 use crate::{
-    Data,
     demo::scores::{self, Sample},
     mapq,
     shell::Shell,
@@ -29,19 +28,11 @@ pub struct Options {
     /// Seed of the cohort and its light
     #[arg(long, value_name = "S", default_value_t = 1)]
     seed: u64,
-
-    /// The folder for the page
-    #[arg(long, value_name = "DIR", default_value = "study")]
-    out: PathBuf,
-
-    #[command(flatten)]
-    data: Data,
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let (seed, shell) = (options.seed, options.data.shell()?);
+pub fn run(&Options { seed }: &Options, shell: &Shell, out: &Path) -> Result<()> {
     shell.require(&["bwa", "samtools", "bcftools"])?;
-    let mut page = Page::new(&options.out, "chain", "Does calibration pay?")?;
+    let mut page = Page::new(out, "chain", "Does calibration pay?")?;
     page.text(&format!(
         "Made by `cargo xtask paper chain --seed {seed}`. {SAMPLES} diploids at 6x, on 200 kb of human \
          chromosome X. Our own simulator makes their light: pairs of 100 cycles on crowded tiles, with 5% \

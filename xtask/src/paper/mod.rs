@@ -1,22 +1,40 @@
 //! `cargo xtask paper`: the studies of the source papers, repeated with these tools.
 
-pub mod basecall;
+mod basecall;
 mod chain;
 mod mapq;
+mod page;
 mod pools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use clap::Subcommand;
-use ngs_core::plot::Chart;
+use anyhow::Result;
+use clap::{Args, Subcommand};
 
-use crate::shell::{Shell, number};
+use self::page::Page;
+use crate::{
+    Data,
+    pools::overall,
+    shell::{Shell, number},
+};
+
+#[derive(Args)]
+pub struct Options {
+    #[command(subcommand)]
+    study: Study,
+
+    /// The folder for the pages and figures [default: study, or docs/studies for basecall]
+    #[arg(long, value_name = "DIR", global = true)]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    data: Data,
+}
 
 #[derive(Subcommand)]
-pub enum Study {
+enum Study {
     /// Every base-calling method, as in Ledergerber and Dessimoz (2011)
-    Basecall(basecall::Options),
+    Basecall,
     /// Pool size, depth and caller, as in Huang et al. (2015)
     Pools(pools::Options),
     /// RCA, RCE and overhead, as in Langmead's Qtip slides (2016), and the effect on variant calls
@@ -25,14 +43,14 @@ pub enum Study {
     Chain(chain::Options),
 }
 
-impl Study {
-    pub fn run(self) -> Result<()> {
-        match self {
-            Self::Basecall(options) => basecall::run(&options),
-            Self::Pools(options) => pools::run(&options),
-            Self::Mapq(options) => mapq::run(&options),
-            Self::Chain(options) => chain::run(&options),
-        }
+pub fn run(Options { study, out, data }: &Options) -> Result<()> {
+    let usual = if matches!(study, Study::Basecall) { "docs/studies" } else { "study" };
+    let out = out.as_deref().unwrap_or(Path::new(usual));
+    match study {
+        Study::Basecall => basecall::run(&data.shell()?, out),
+        Study::Pools(options) => pools::run(options, data, out),
+        Study::Mapq(options) => mapq::run(options, &data.shell()?, out),
+        Study::Chain(options) => chain::run(options, &data.shell()?, out),
     }
 }
 
@@ -43,67 +61,10 @@ fn allele_scores(shell: &Shell, caller: &str) -> Result<Vec<String>> {
         "({caller}) | vcf-eval --format json --match allele -r ../ref.fa --truth ../truth.vcf \
              --confident ../confident.bed"
     ))?;
-    let mut summary = scores["summary"].as_array().into_iter().flatten();
-    let all = summary.find(|row| row["scope"] == "all" && row["type"] == "all").context("no summary")?;
+    let all = overall(&scores, "all")?;
     let mut cells = Vec::from(["truth_tp", "fn", "fp"].map(|count| all[count].to_string()));
     for share in ["/balanced_accuracy", "/best_balanced_accuracy"] {
         cells.push(format!("{:.2}", 100.0 * number(all, share)?));
     }
     Ok(cells)
-}
-
-/// A Markdown page whose figures are SVG files beside it.
-pub struct Page<'a> {
-    folder: &'a Path,
-    name: &'a str,
-    text: String,
-    figures: usize,
-}
-
-impl<'a> Page<'a> {
-    /// Starts `folder/name.md`.
-    pub fn new(folder: &'a Path, name: &'a str, title: &str) -> Result<Self> {
-        std::fs::create_dir_all(folder)?;
-        Ok(Self { folder, name, text: format!("# {title}\n"), figures: 0 })
-    }
-
-    /// Adds a paragraph or a heading.
-    pub fn text(&mut self, markdown: &str) -> &mut Self {
-        self.text += &format!("\n{markdown}\n");
-        self
-    }
-
-    /// Adds a table whose first column is text and the rest numbers.
-    pub fn table(
-        &mut self,
-        columns: &[impl AsRef<str>],
-        rows: impl IntoIterator<Item = Vec<String>>,
-    ) -> &mut Self {
-        let line = |cells: Vec<&str>| {
-            format!("| {} |\n", Vec::from_iter(cells.iter().map(|cell| cell.replace('|', "\\|"))).join(" | "))
-        };
-        self.text += &format!(
-            "\n{}|---|{}\n",
-            line(columns.iter().map(AsRef::as_ref).collect()),
-            "--:|".repeat(columns.len() - 1)
-        );
-        self.text.extend(rows.into_iter().map(|row| line(row.iter().map(String::as_str).collect())));
-        self
-    }
-
-    /// Adds a chart.
-    pub fn figure(&mut self, caption: &str, chart: &Chart) -> Result<&mut Self> {
-        self.figures += 1;
-        let file = format!("{}-{}.svg", self.name, self.figures);
-        std::fs::write(self.folder.join(&file), chart.svg()?)?;
-        Ok(self.text(&format!("![{caption}]({file})")))
-    }
-
-    /// Writes the page, and prints its path.
-    pub fn write(&self) -> Result<()> {
-        let path = self.folder.join(format!("{}.md", self.name));
-        std::fs::write(&path, &self.text)?;
-        println!("{}", path.display());
-        Ok(())
-    }
 }

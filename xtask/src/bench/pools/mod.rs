@@ -4,8 +4,8 @@ mod shapes;
 
 use anyhow::Result;
 
-use super::{Bench, Yardstick, measure, measure_once};
-use crate::shell::Shell;
+use super::{Bench, THREAD_GAIN, Yardstick};
+use crate::{pools::PUBLISHED_METHODS, shell::Shell};
 
 /// Writes ref.fa, all.bam and a BAM a pool, with `$1` copies of the contig of the cohort in `$2`.
 /// Further arguments go to pool-merge.
@@ -18,8 +18,7 @@ const TILE: &str = r#"tile() {
     samtools split --output-fmt bam,level=1 -f '%!.bam' all.bam; rm one.sam
 }"#;
 const MPILEUP: &str = "samtools mpileup -B -d 10000000 -f ref.fa";
-const FLOOR: &str = "samtools view -c";
-const METHODS: [&str; 6] = ["joint", "crisp", "snver", "lofreq", "varscan", "gatk-ug"];
+const DEFAULT_METHOD: &str = "joint";
 /// Each caller's name, its program, the method that follows it, and how it calls four pools of 16.
 const CALLERS: [(&str, &str, Option<&str>, &str); 3] = [
     (
@@ -67,20 +66,27 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
     shapes::sparse(shell, bench)
 }
 
+/// mpileup on `inputs`, above the floor of counting their reads.
+fn mpileup(shell: &Shell, inputs: &str) -> Result<Yardstick> {
+    let count = format!("for input in {inputs}; do samtools view -c -T ref.fa $input; done");
+    let floor = Yardstick::of(shell, "samtools view -c", &count)?;
+    Ok(Yardstick::of(shell, "mpileup", &format!("{MPILEUP} {inputs}"))?.above(&floor))
+}
+
 /// Real reads, so few that learning the model is much of the work.
 fn small(shell: &Shell, bench: &mut Bench) -> Result<()> {
     shell.once("samtools index -M pool?.bam")?;
-    let peer = Yardstick::cpu("mpileup", measure(shell, &format!("{MPILEUP} pool?.bam"))?).target(1.0);
-    let mut timed = Vec::new();
-    for method in METHODS {
-        let task = format!("pool-snv --method {method}, ceu");
-        let usage = measure_once(shell, &format!("pool-snv -t 1 -r ref.fa --method {method} pool?.bam"))?;
-        bench.add(&task, usage, &peer);
+    let (peer, mut timed) = (mpileup(shell, "pool?.bam")?.target(1.0), Vec::new());
+    for method in [DEFAULT_METHOD].into_iter().chain(PUBLISHED_METHODS) {
+        let command = format!("pool-snv --method {method}");
+        let task = format!("{command}, ceu");
+        let usage = bench.threads(shell, &task, &format!("{command} -r ref.fa pool?.bam"), &peer)?;
         timed.push((method, task, usage));
     }
     for (name, _, follower, script) in CALLERS.into_iter().filter(|caller| shell.has(caller.1)) {
-        let peer = Yardstick::cpu(name, measure_once(shell, script)?).target(0.5);
-        for (_, task, usage) in timed.iter().filter(|run| run.0 == METHODS[0] || Some(run.0) == follower) {
+        let peer = Yardstick::of(shell, name, script)?.target(0.5);
+        for (_, task, usage) in timed.iter().filter(|run| run.0 == DEFAULT_METHOD || Some(run.0) == follower)
+        {
             bench.add(task, *usage, &peer);
         }
     }
@@ -89,16 +95,17 @@ fn small(shell: &Shell, bench: &mut Bench) -> Result<()> {
 
 /// Where the targets for speed and threads are set.
 fn large(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    let peer = Yardstick::cpu("mpileup", measure_once(shell, &format!("{MPILEUP} pool?.bam"))?).target(0.5);
-    let floor = Yardstick::cpu(FLOOR, measure_once(shell, &format!("{FLOOR} all.bam"))?);
-    for (from, script) in
+    let peer = mpileup(shell, "pool?.bam")?.target(0.5);
+    for (from, command) in
         [("files", "pool-snv -r ref.fa pool?.bam"), ("a pipe", "cat all.bam | pool-snv -r ref.fa")]
     {
-        let task = |threads| format!("pool-snv -t {threads}, ceu x 20 from {from}");
-        let one = bench.time(shell, &task(1), &format!("{script} -t 1"), &peer)?;
-        bench.add(&task(1), one, &floor);
-        let one = Yardstick::wall("-t 1", one).target(1.0 / 1.7);
-        bench.time(shell, &task(2), &format!("{script} -t 2"), &one)?;
+        bench.threads_gaining(
+            THREAD_GAIN,
+            shell,
+            &format!("pool-snv, ceu x 20 from {from}"),
+            command,
+            &peer,
+        )?;
     }
     Ok(())
 }
@@ -109,33 +116,22 @@ fn every_path(shell: &Shell, bench: &mut Bench) -> Result<()> {
         "samtools view -h all.bam > all.sam; samtools view -C -T ref.fa -o all.cram all.bam
          samtools index -M all.bam all.cram; pool-snv train -r ref.fa all.bam -o model",
     )?;
-    let mpileup = |arguments: &str| {
-        measure_once(shell, &format!("{MPILEUP} {arguments}")).map(|usage| Yardstick::cpu("mpileup", usage))
+    let mut time = |arguments: &str, against: &Yardstick| {
+        let command = format!("pool-snv {arguments}");
+        bench.threads(shell, &format!("{command}, 12 pools of 100"), &format!("{command} -r ref.fa"), against)
     };
-    let mut time = |threads: usize, arguments: &str, against: &Yardstick| {
-        let usage = measure_once(shell, &format!("pool-snv {arguments} -t {threads} -r ref.fa"))?;
-        bench.add(&format!("pool-snv {arguments} -t {threads}, 12 pools of 100"), usage, against);
-        anyhow::Ok(usage)
-    };
-    let peer = mpileup("all.bam")?;
-    let on_two_threads = [
-        ("all.bam", &peer),
-        ("all.sam", &mpileup("all.sam")?),
-        ("all.cram", &mpileup("all.cram")?),
-        ("train all.bam", &peer),
-        ("-O bcf all.bam", &peer),
-        ("-O sync.gz all.bam", &peer),
-    ];
-    for (arguments, peer) in on_two_threads {
-        let one = Yardstick::wall("-t 1", time(1, arguments, peer)?);
-        time(2, arguments, &one)?;
+    for input in ["all.sam", "all.cram"] {
+        time(input, &mpileup(shell, input)?)?;
     }
-    let methods = METHODS[1..].iter().map(|method| format!("--method {method}"));
-    for options in methods.chain(["--model model", "-O vcf.gz", "-O sync"].map(String::from)) {
-        time(1, &format!("{options} all.bam"), &peer)?;
+    let (peer, methods) =
+        (mpileup(shell, "all.bam")?, PUBLISHED_METHODS.map(|name| format!("--method {name}")));
+    let others = ["-O vcf", "-O vcf.gz", "-O bcf", "-O sync", "-O sync.gz", "train", "--model model"];
+    for options in others.into_iter().chain(methods.iter().map(String::as_str)) {
+        time(&format!("{options} all.bam"), &peer)?;
     }
     for input in ["all.bam", "all.cram"] {
-        time(1, &format!("--model model --region c2 {input}"), &mpileup(&format!("-r c2 {input}"))?)?;
+        let peer = Yardstick::of(shell, "mpileup", &format!("{MPILEUP} -r c2 {input}"))?;
+        time(&format!("--model model --region c2 {input}"), &peer)?;
     }
     Ok(())
 }

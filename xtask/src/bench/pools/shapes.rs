@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Bench, FLOOR, MPILEUP, Yardstick, measure, measure_once};
+use super::{Bench, Yardstick, mpileup};
 use crate::{amplicons, shell::Shell};
 
 /// Writes all.bam. For each line `CONTIG START PIECE` of stdin, it has six of the cohort's reads from
@@ -45,20 +45,20 @@ const SPARSE: [(&str, &str, &str); 2] = [
 
 /// Times `vcf-eval` on each of `options`, beside bcftools' reading of the files.
 fn evaluate(shell: &Shell, bench: &mut Bench, shape: &str, truth: &str, options: &[&str]) -> Result<()> {
-    let floor = measure(shell, &format!("bcftools view -Ou {truth}; bcftools view -Ou calls.vcf"))?;
+    let read = format!("bcftools view -Ou {truth}; bcftools view -Ou calls.vcf");
+    let floor = Yardstick::of(shell, "bcftools view", &read)?;
     for options in options {
-        let usage = measure_once(shell, &format!("vcf-eval -r ref.fa --truth {truth} {options} calls.vcf"))?;
-        bench.add(&format!("vcf-eval {options}, {shape}"), usage, &Yardstick::cpu("bcftools view", floor));
+        let command = format!("vcf-eval -r ref.fa --truth {truth} {options}");
+        bench.threads(shell, &format!("vcf-eval {options}, {shape}"), &command, &floor)?;
     }
     Ok(())
 }
 
 fn merge(shell: &Shell, bench: &mut Bench, shape: &str, inputs: &str) -> Result<()> {
-    let peer =
-        Yardstick::cpu("samtools merge", measure_once(shell, &format!("samtools merge -u - {inputs}"))?);
-    let usage = measure_once(shell, &format!("pool-merge -t 1 -u {inputs}"))?;
-    bench.add(&format!("pool-merge -u, {shape}"), usage, &peer);
-    Ok(())
+    let peer = Yardstick::of(shell, "samtools merge", &format!("samtools merge -u - {inputs}"))?;
+    bench
+        .threads(shell, &format!("pool-merge -u, {shape}"), &format!("pool-merge -u {inputs}"), &peer)
+        .map(drop)
 }
 
 /// The cohort's 600 individuals, three to a pool.
@@ -72,17 +72,17 @@ pub fn many_pools(shell: &Shell, bench: &mut Bench) -> Result<()> {
            ) > truth.vcf"###,
     )?;
     merge(shell, bench, SHAPE, "pool*.bam")?;
-    let peer = Yardstick::cpu("mpileup", measure_once(shell, &format!("{MPILEUP} pool*.bam"))?);
+    let peer = mpileup(shell, "pool*.bam")?;
     for options in ["-o calls.vcf", "-O bcf", "-O sync", "--method crisp", "--method gatk-ug"] {
-        let usage = measure_once(shell, &format!("pool-snv -t 1 -r ref.fa {options} pool*.bam"))?;
-        bench.add(&format!("pool-snv {options}, {SHAPE}"), usage, &peer);
+        let command = format!("pool-snv -r ref.fa {options} pool*.bam");
+        bench.threads(shell, &format!("pool-snv {options}, {SHAPE}"), &command, &peer)?;
     }
     evaluate(
         shell,
         bench,
         SHAPE,
         "truth.vcf",
-        &["-t 1", "-t 2", "-t 1 --html page.html --annotated labels.vcf"],
+        &["calls.vcf", "--html page.html --annotated labels.vcf calls.vcf"],
     )
 }
 
@@ -98,9 +98,8 @@ pub fn deep(shell: &Shell, bench: &mut Bench) -> Result<()> {
            samtools view -1 -o deep.bam"#,
     )?;
     merge(shell, bench, SHAPE, "deep.bam")?;
-    let floor = Yardstick::cpu(FLOOR, measure_once(shell, &format!("{FLOOR} deep.bam"))?);
-    let script = "pool-snv -t 1 -r ref.fa --primers primers.bed deep.bam";
-    bench.time(shell, &format!("pool-snv, {SHAPE}"), script, &floor).map(drop)
+    let command = "pool-snv -r ref.fa --primers primers.bed deep.bam";
+    bench.threads(shell, &format!("pool-snv, {SHAPE}"), command, &mpileup(shell, "deep.bam")?).map(drop)
 }
 
 /// Few reads in each of very many places.
@@ -109,10 +108,9 @@ pub fn sparse(shell: &Shell, bench: &mut Bench) -> Result<()> {
         let shell = &shell.in_folder(folder)?;
         shell.once(&format!("{SCATTER}; seed={}; {script}", bench.seed))?;
         merge(shell, bench, shape, "all.bam")?;
-        let peer = Yardstick::cpu("mpileup", measure_once(shell, &format!("{MPILEUP} all.bam"))?);
-        let script = "pool-snv -t 1 -r ref.fa all.bam -o calls.vcf";
-        bench.time(shell, &format!("pool-snv, {shape}"), script, &peer)?;
-        evaluate(shell, bench, shape, "calls.vcf", &["-t 1"])?;
+        let command = "pool-snv -r ref.fa all.bam -o calls.vcf";
+        bench.threads(shell, &format!("pool-snv, {shape}"), command, &mpileup(shell, "all.bam")?)?;
+        evaluate(shell, bench, shape, "calls.vcf", &["calls.vcf"])?;
     }
     Ok(())
 }

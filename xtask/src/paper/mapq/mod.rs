@@ -4,7 +4,7 @@
 mod downstream;
 mod trial;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -13,7 +13,6 @@ use ngs_core::plot::{Chart, Mark};
 use self::trial::Trial;
 use super::Page;
 use crate::{
-    Data,
     mapq::{self, Aligner, Reads, genome},
     shell::Shell,
 };
@@ -51,34 +50,26 @@ pub struct Options {
     /// Sets of each kind
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
-
-    /// The folder for the tables and figures
-    #[arg(long, value_name = "DIR", default_value = "study")]
-    out: PathBuf,
-
-    #[command(flatten)]
-    data: Data,
 }
 
 fn or_all<T: ValueEnum>(chosen: &[T]) -> &[T] {
     if chosen.is_empty() { T::value_variants() } else { chosen }
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let shell = options.data.shell()?;
+pub fn run(options: &Options, shell: &Shell, out: &Path) -> Result<()> {
     for part in or_all(&options.parts) {
         match part {
             Part::Human => {
                 let shell = shell.in_folder("human")?;
                 shell.once(mapq::HUMAN)?;
-                study(options, &shell, "human", "27 Mb of human chromosome X")?;
+                study(options, &shell, out, "human", "27 Mb of human chromosome X")?;
             }
             Part::Maize => {
                 let shell = shell.in_folder("maize")?;
                 genome::generate(&genome::MAIZE_LIKE, MAIZE_BASES, 1, &shell.path("ref.fa"))?;
-                study(options, &shell, "maize", "a generated maize-like genome")?;
+                study(options, &shell, out, "maize", "a generated maize-like genome")?;
             }
-            Part::Downstream => downstream::run(&shell.in_folder("downstream")?, &options.out)?,
+            Part::Downstream => downstream::run(&shell.in_folder("downstream")?, out)?,
         }
     }
     Ok(())
@@ -107,7 +98,7 @@ impl Row {
     }
 }
 
-fn study(options: &Options, shell: &Shell, part: &str, title: &str) -> Result<()> {
+fn study(options: &Options, shell: &Shell, out: &Path, part: &str, title: &str) -> Result<()> {
     shell.run("qtip-fit index -r ref.fa -o ref.repeats")?;
     let (aligners, mut rows) = (or_all(&options.aligners), Vec::new());
     for &length in &options.lengths {
@@ -122,7 +113,7 @@ fn study(options: &Options, shell: &Shell, part: &str, title: &str) -> Result<()
     }
 
     let (name, title) = (format!("mapq-{part}"), format!("Mapping quality on {title}"));
-    let mut page = Page::new(&options.out, &name, &title)?;
+    let mut page = Page::new(out, &name, &title)?;
     let Options { reads, seeds, .. } = options;
     let lengths = Vec::from_iter(options.lengths.iter().map(usize::to_string)).join(",");
     let aligners = Vec::from_iter(aligners.iter().map(|aligner| aligner.name())).join(",");

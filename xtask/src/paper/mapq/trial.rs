@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    bench::{Usage, measure_once},
     mapq::{self, Aligner, Reads},
     shell::{Shell, number},
+    usage::{Usage, measure_once},
 };
 
 /// What was measured. It is stored, so that a study with `--keep` can be extended.

@@ -7,8 +7,8 @@ use ngs_core::{cli::shell_word, note, pool::Pool, sheet::Sheet};
 use serde_json::Value;
 
 use crate::{
-    bench::{Usage, measure_once},
     shell::Shell,
+    usage::{Usage, measure_once},
 };
 
 pub const SIZES: [usize; 4] = [4, 8, 16, 32];

@@ -10,9 +10,7 @@ use clap::Args;
 use ngs_core::{cli::usage_error, io::Input, sheet::Sheet};
 
 use self::grid::{Caller, Grid};
-use crate::{Data, shell::Shell};
-
-const METHODS: [&str; 5] = ["crisp", "snver", "lofreq", "varscan", "gatk-ug"];
+use crate::{Data, pools::PUBLISHED_METHODS, shell::Shell};
 
 #[derive(Args)]
 pub struct Options {
@@ -38,50 +36,39 @@ pub struct Options {
 
     /// The published methods to run beside the default
     #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 0..=1)]
-    #[arg(default_values = METHODS, value_parser = METHODS)]
+    #[arg(default_values = PUBLISHED_METHODS, value_parser = PUBLISHED_METHODS)]
     methods: Vec<String>,
 
     /// Seed of the thinning
     #[arg(long, value_name = "S", default_value_t = 1)]
     seed: u64,
-
-    /// The folder for the tables and figures
-    #[arg(long, value_name = "DIR", default_value = "study")]
-    out: PathBuf,
-
-    #[command(flatten)]
-    data: Data,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(options: &Options, data: &Data, out: &Path) -> Result<()> {
     if let (Some(sheet), Some(reference), Some(truth), Some(bed)) =
         (&options.sheet, &options.reference, &options.truth, &options.confident)
     {
-        let shell = Shell::new(options.data.keep.as_deref())?;
-        return study(
-            options,
-            &shell,
-            "pools",
-            "your cohort",
-            [sheet, reference, truth, bed].map(PathBuf::clone),
-        );
+        let (shell, files) = (Shell::new(data.keep.as_deref())?, [sheet, reference, truth, bed]);
+        return study(options, &shell, out, ["pools", "your cohort"], files.map(PathBuf::clone));
     }
-    let shell = options.data.shell()?;
-    let files =
-        |folder: &Path| ["samples.csv", "ref.fa", "truth.vcf", "confident.bed"].map(|file| folder.join(file));
-    study(
-        options,
-        &shell,
-        "pools-ceu",
-        "32 real CEU individuals",
-        files(&options.data.data.join("pools/ceu")),
-    )?;
+    let shell = data.shell()?;
+    let study = |names, folder: PathBuf| {
+        let files = ["samples.csv", "ref.fa", "truth.vcf", "confident.bed"].map(|file| folder.join(file));
+        study(options, &shell, out, names, files)
+    };
+    study(["pools-ceu", "32 real CEU individuals"], data.data.join("pools/ceu"))?;
     shell
         .once("python3 $TOOLS/make_cohort.py $DATA/pools/chr22_20-21M.fa.gz sim --start 300001 --seed 11")?;
-    study(options, &shell, "pools-simulated", "32 simulated individuals", files(&shell.path("sim")))
+    study(["pools-simulated", "32 simulated individuals"], shell.path("sim"))
 }
 
-fn study(options: &Options, shell: &Shell, name: &str, cohort: &str, files: [PathBuf; 4]) -> Result<()> {
+fn study(
+    options: &Options,
+    shell: &Shell,
+    out: &Path,
+    [name, cohort]: [&str; 2],
+    files: [PathBuf; 4],
+) -> Result<()> {
     let [sheet, reference, truth, confident] = files.map(std::path::absolute);
     let (sheet_path, ours) = (sheet?, r#"pool-snv -t 1 -r "$REF" $POOLS"#);
     let sheet = Sheet::read(Input::open_path(&sheet_path)?)?;
@@ -112,5 +99,5 @@ fn study(options: &Options, shell: &Shell, name: &str, cohort: &str, files: [Pat
         .with("BED", confident?);
     let cells = Grid { shell, callers: &callers, seed: options.seed, indexes: !options.caller.is_empty() }
         .run(sheet)?;
-    report::write(&options.out, name, cohort, &callers, &cells)
+    report::write(out, name, cohort, &callers, &cells)
 }
