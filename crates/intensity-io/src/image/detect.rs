@@ -25,6 +25,10 @@ const DIMMEST_CYCLE: f32 = 0.08;
 const ALIKE: f32 = 0.85;
 /// Spots closer than this many widths cannot be told apart.
 const CLOSEST: f32 = 0.8;
+/// Spots within this many widths of another get further sweeps, in steps that are made longer.
+const CROWDED: f32 = 2.0;
+const CROWD_SWEEPS: usize = 12;
+const CROWD_STRIDE: f32 = 1.5;
 const WIDTHS: (f32, f32) = (0.6, 4.0);
 
 struct Spot {
@@ -33,6 +37,19 @@ struct Spot {
 }
 
 impl Spot {
+    /// Moves by `stride` times the step that fits `stack` best, and returns the best change of `width`.
+    fn nudge(&mut self, stack: &mut Stack<LAYERS>, width: f32, stride: f32) -> f32 {
+        let [x, y, widening] = stack.steps(&self.footprint, &self.heights, width);
+        let to = [0, 1].map(|axis| {
+            let step = (stride * [x, y][axis]).clamp(-0.5 * width, 0.5 * width);
+            (self.footprint.centre[axis] + step).clamp(0.0, (stack.size[axis] - 1) as f32)
+        });
+        stack.add(&self.footprint, &self.heights, 1.0);
+        *self = Self { footprint: Footprint::new(to, width, stack.size), heights: [0.0; LAYERS] };
+        stack.refit(&self.footprint, &mut self.heights);
+        widening
+    }
+
     fn strength(&self) -> f32 {
         self.heights.iter().map(|height| height.max(0.0).powi(2)).sum::<f32>().sqrt()
     }
@@ -83,14 +100,18 @@ pub fn spots(pictures: &[&Picture], threads: usize) -> Spots {
             _ => *least.insert(search.threshold(&evidence)),
         };
         search.add(&evidence, threshold);
-        for _ in 0..SWEEPS {
+        for sweep in 0..SWEEPS {
+            // By then the width is known, and the faint spots of this round are gone.
+            if round > 0 && sweep == 1 {
+                search.settle_crowds();
+            }
             search.sweep();
             search.stack.remove_haze(search.width);
             // Blurring by a spot's own width halves its height.
             search.prune(2.0 * least.unwrap_or(0.0));
         }
     }
-    let mut positions: Vec<[f32; 2]> = search.spots.iter().map(|spot| spot.footprint.centre).collect();
+    let mut positions = search.positions();
     positions.sort_by(|one, other| one[1].total_cmp(&other[1]).then(one[0].total_cmp(&other[0])));
     Spots { positions, width: search.width }
 }
@@ -122,24 +143,31 @@ impl Search {
     }
 
     fn sweep(&mut self) {
-        let mut widenings = Vec::new();
-        for Spot { footprint, heights } in &mut self.spots {
-            let [x, y, widening] = self.stack.steps(footprint, heights, self.width);
-            widenings.push(widening);
-            let to = [0, 1].map(|axis| {
-                let step = [x, y][axis].clamp(-0.5 * self.width, 0.5 * self.width);
-                (footprint.centre[axis] + step).clamp(0.0, (self.stack.size[axis] - 1) as f32)
-            });
-            self.stack.add(footprint, heights, 1.0);
-            (*footprint, *heights) = (Footprint::new(to, self.width, self.stack.size), [0.0; LAYERS]);
-            self.stack.refit(footprint, heights);
-        }
+        let nudge = |spot: &mut Spot| spot.nudge(&mut self.stack, self.width, 1.0);
+        let mut widenings = Vec::from_iter(self.spots.iter_mut().map(nudge));
         self.width = (self.width + quantile(&mut widenings, 0.5).clamp(-0.5, 0.5)).clamp(WIDTHS.0, WIDTHS.1);
+    }
+
+    /// Spots that overlap make up for each other's errors, so they need many more steps than the rest.
+    fn settle_crowds(&mut self) {
+        let (positions, reach) = (self.positions(), CROWDED * self.width);
+        let grid = Grid::new(&positions, reach);
+        let is_crowded = |&index: &usize| grid.around(index).any(|(_, squared)| squared < reach * reach);
+        let crowded = Vec::from_iter((0..positions.len()).filter(is_crowded));
+        for _ in 0..CROWD_SWEEPS {
+            for &index in &crowded {
+                self.spots[index].nudge(&mut self.stack, self.width, CROWD_STRIDE);
+            }
+        }
+    }
+
+    fn positions(&self) -> Vec<[f32; 2]> {
+        self.spots.iter().map(|spot| spot.footprint.centre).collect()
     }
 
     /// Gives back to the images the spots that are too dim, or are a part of a brighter one.
     fn prune(&mut self, least: f32) {
-        let positions: Vec<[f32; 2]> = self.spots.iter().map(|spot| spot.footprint.centre).collect();
+        let positions = self.positions();
         let strengths: Vec<f32> = self.spots.iter().map(Spot::strength).collect();
         let patterns: Vec<_> = self.spots.iter().map(|spot| pattern(&spot.heights, self.layers)).collect();
         let reach = 4.0 * self.width;
