@@ -89,13 +89,12 @@ impl Values {
         with_any!(self, all => all[index] as f32)
     }
 
-    /// Fills `into` with the values at `start` plus each of `offsets`; zero past the end.
-    #[inline]
-    pub fn gather(&self, start: usize, offsets: &[u32], into: &mut [f32]) {
+    /// For each offset and place of `moves`, puts the value that far past `start` at that place of `into`.
+    pub(crate) fn gather(&self, start: usize, moves: &[[u32; 2]], into: &mut [f32]) {
         with_any!(self, all => {
             let all = &all[start..];
-            for (to, &offset) in into.iter_mut().zip(offsets) {
-                *to = all.get(offset as usize).map_or(0.0, |&from| from as f32);
+            for &[offset, place] in moves {
+                into[place as usize] = all[offset as usize] as f32;
             }
         });
     }

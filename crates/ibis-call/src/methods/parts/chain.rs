@@ -143,16 +143,24 @@ fn update(
 }
 
 /// A neighbouring cycle's log odds, as they bear on each base of this one.
+///
+/// It has no loops, which the compiler would vectorise across the bases instead of the clusters.
 #[inline(always)]
 fn pass(message: &Quad, overlaps: &Block, weight: Lanes) -> Quad {
-    let (level, mut passed) = (largest(message), DARK);
-    for (passed, overlaps) in passed.iter_mut().zip(overlaps) {
-        let mut terms: Quad = each(|other| message[other] - level - weight * overlaps[other]);
-        let top = largest(&terms);
-        for term in &mut terms {
-            *term = (*term - top).exp2();
-        }
-        *passed = top + total(&terms).log2();
-    }
-    passed
+    let level = largest(message);
+    let odds = [message[0] - level, message[1] - level, message[2] - level, message[3] - level];
+    [
+        summed_odds(&odds, &overlaps[0], weight),
+        summed_odds(&odds, &overlaps[1], weight),
+        summed_odds(&odds, &overlaps[2], weight),
+        summed_odds(&odds, &overlaps[3], weight),
+    ]
+}
+
+#[inline(always)]
+fn summed_odds(odds: &Quad, overlaps: &[f32; 4], weight: Lanes) -> Lanes {
+    let terms: Quad = each(|other| odds[other] - weight * overlaps[other]);
+    let top = largest(&terms);
+    let [a, c, g, t] = terms;
+    top + total(&[(a - top).exp2(), (c - top).exp2(), (g - top).exp2(), (t - top).exp2()]).log2()
 }

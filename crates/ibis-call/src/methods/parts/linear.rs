@@ -8,7 +8,7 @@ use intensity_io::{
     maths::lanes::{DARK, LANES, Lanes, Quad, brightest, each, largest},
     optics::{Blocks, Dephasing, Optics},
 };
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView};
 
 use super::{
     Corrected,
@@ -91,10 +91,11 @@ pub fn chances(
         for blocks in (0..raw.len()).collect::<Vec<_>>().chunks(BLOCKS_AT_A_TIME) {
             let (light, mut belief) = source.start(blocks);
             decoder.decode(&without_offset(light, &model), &mut belief, search, passes);
-            for (column, values) in belief.chances.as_slice().chunks(blocks.len() * LANES).enumerate() {
-                for (&block, values) in blocks.iter().zip(values.as_chunks().0) {
-                    chances.block_mut(block)[cycles.start + column / 4][column % 4] = Lanes(*values);
-                }
+            let values = belief.chances.as_slice().as_chunks().0;
+            for (row, &block) in blocks.iter().enumerate() {
+                let targets = chances.block_mut(block)[cycles.clone()].as_flattened_mut();
+                let own = values[row..].iter().step_by(blocks.len());
+                targets.iter_mut().zip(own).for_each(|(target, &values)| *target = Lanes(values));
             }
         }
     }
@@ -115,19 +116,13 @@ impl Source<'_> {
         let weight =
             |&brightness: &f32| if brightness > 0.0 { 1.0 / (brightness / 2.0).max(1.0) } else { 0.0 };
         let weights: Vec<f32> = belief.brightness.iter().map(weight).collect();
-        let weighted = light.map_with_location(|row, _, light| light * weights[row]).transpose();
-        let (products, width) = ((&weighted * weighted.transpose()).cast(), light.ncols());
+        let weighted = rows_scaled(light.clone(), &weights);
+        let (light_products, width) = (products(&weighted, &weighted), light.ncols());
         let model = |belief: &Belief| {
-            let bases = DMatrix::from_fn(light.nrows(), width + 1, |row, column| {
-                weights[row]
-                    * if column < width {
-                        belief.chances[(row, column)] * belief.brightness[row]
-                    } else {
-                        1.0
-                    }
-            });
-            let (light_by_bases, bases) = ((&weighted * &bases).cast(), (bases.transpose() * &bases).cast());
-            fit(&Evidence { bases, light_by_bases, light: &products, expected: &self.expected, blur })
+            let bright = rows_scaled(belief.chances.clone(), &belief.brightness);
+            let bases = rows_scaled(bright.insert_column(width, 1.0), &weights);
+            let (light_by_bases, bases) = (products(&weighted, &bases), products(&bases, &bases));
+            fit(&Evidence { bases, light_by_bases, light: &light_products, expected: &self.expected, blur })
         };
         (1..rounds).fold(model(&belief), |last, _| {
             decoder(&last).decode(&without_offset(light.clone(), &last), &mut belief, Search::Full, 1);
@@ -166,6 +161,20 @@ impl Source<'_> {
         }
         (light, Belief { chances, brightness: all })
     }
+}
+
+fn rows_scaled(mut matrix: DMatrix<f32>, factors: &[f32]) -> DMatrix<f32> {
+    for column in matrix.as_mut_slice().chunks_mut(factors.len()) {
+        column.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+    }
+    matrix
+}
+
+/// The sums over rows of the products of each column of `left` and each of `right`.
+fn products(left: &DMatrix<f32>, right: &DMatrix<f32>) -> DMatrix<f64> {
+    // A view spares the copy of `transpose`, and `tr_mul` does not use the fast kernels.
+    let (rows, columns) = left.shape();
+    (DMatrixView::from_slice_with_strides(left.as_slice(), columns, rows, rows, 1) * right).cast()
 }
 
 fn decoder(model: &Linear) -> Decoder {
