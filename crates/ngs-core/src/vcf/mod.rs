@@ -18,6 +18,8 @@ pub use self::{
 
 #[cfg(test)]
 mod tests {
+    use std::io::Read;
+
     use proptest::prelude::*;
 
     use super::*;
@@ -113,6 +115,17 @@ chr1\t9\trs1\tAT\t.\t.\tlow\t.\tGT\t0|0\t0\n";
                 assert!(read(&whole[..length]).is_err(), "{format:?} cut to {length}");
             }
         }
+    }
+
+    #[test]
+    fn a_bcf_record_of_more_samples_than_the_header_names_is_refused() {
+        let compressed = std::io::Cursor::new(written(Format::Bcf, "chr1\t5\t.\tA\tC\t.\t.\t.\n"));
+        let mut bytes = Vec::new();
+        Input::from_reader("in", compressed).decompressed().unwrap().read_to_end(&mut bytes).unwrap();
+        assert!(read(&bytes).is_ok());
+        let record = 9 + u32::from_le_bytes(*bytes[5..].first_chunk().unwrap()) as usize;
+        bytes[record + 28..][..3].fill(0xff);
+        assert_eq!(format!("{:#}", read(&bytes).unwrap_err()), "in: record 1: malformed BCF record");
     }
 
     #[test]

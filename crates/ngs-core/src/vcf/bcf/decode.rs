@@ -15,6 +15,7 @@ pub(in crate::vcf) struct Decoder {
     input: Input,
     contigs: Dictionary,
     keys: Dictionary,
+    samples: usize,
     record: Vec<u8>,
     line: Vec<u8>,
     number: u64,
@@ -115,12 +116,14 @@ fn join<T>(
 impl Decoder {
     pub(in crate::vcf) fn open(input: Input) -> Result<(Header, Self)> {
         let (contigs, keys) = Default::default();
-        let mut decoder = Self { input, contigs, keys, record: Vec::new(), line: Vec::new(), number: 0 };
+        let mut decoder =
+            Self { input, contigs, keys, samples: 0, record: Vec::new(), line: Vec::new(), number: 0 };
         let length = u32::from_le_bytes(decoder.read(MAGIC.len() as u64 + 5)?[5..].try_into()?);
         let mut header = Header::default();
         let text = String::from_utf8_lossy(decoder.read(length.into())?);
         ensure!(text.trim_end_matches('\0').lines().any(|line| header.take_line(line)), "has no #CHROM line");
         (decoder.contigs, decoder.keys) = dictionaries(&header);
+        decoder.samples = header.samples().len();
         Ok((header, decoder))
     }
 
@@ -188,7 +191,8 @@ impl Decoder {
             }
         });
 
-        let samples = sample_counts & 0xff_ffff;
+        // Empty fields take no bytes, so the record's own size does not bound this.
+        let samples = Some(sample_counts & 0xff_ffff).filter(|&samples| samples <= self.samples)?;
         let take_field = |_| {
             let key = self.keys.name(take_integer(&mut of_samples)?)?;
             let (kind, count) = take_descriptor(&mut of_samples)?;
