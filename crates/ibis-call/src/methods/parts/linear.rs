@@ -8,7 +8,7 @@ use intensity_io::{
     maths::lanes::{DARK, LANES, Lanes, Quad, brightest, each, largest},
     optics::{Blocks, Dephasing, Optics},
 };
-use nalgebra::{DMatrix, DMatrixView};
+use nalgebra::DMatrix;
 
 use super::{
     Corrected,
@@ -116,13 +116,13 @@ impl Source<'_> {
         let weight =
             |&brightness: &f32| if brightness > 0.0 { 1.0 / (brightness / 2.0).max(1.0) } else { 0.0 };
         let weights: Vec<f32> = belief.brightness.iter().map(weight).collect();
-        let weighted = rows_scaled(light.clone(), &weights);
-        let (light_products, width) = (products(&weighted, &weighted), light.ncols());
+        let weighted = rows_scaled(light.clone(), &weights).transpose();
+        let (products, width) = ((&weighted * weighted.transpose()).cast(), light.ncols());
         let model = |belief: &Belief| {
             let bright = rows_scaled(belief.chances.clone(), &belief.brightness);
             let bases = rows_scaled(bright.insert_column(width, 1.0), &weights);
-            let (light_by_bases, bases) = (products(&weighted, &bases), products(&bases, &bases));
-            fit(&Evidence { bases, light_by_bases, light: &light_products, expected: &self.expected, blur })
+            let (light_by_bases, bases) = ((&weighted * &bases).cast(), (bases.transpose() * &bases).cast());
+            fit(&Evidence { bases, light_by_bases, light: &products, expected: &self.expected, blur })
         };
         (1..rounds).fold(model(&belief), |last, _| {
             decoder(&last).decode(&without_offset(light.clone(), &last), &mut belief, Search::Full, 1);
@@ -168,13 +168,6 @@ fn rows_scaled(mut matrix: DMatrix<f32>, factors: &[f32]) -> DMatrix<f32> {
         column.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
     }
     matrix
-}
-
-/// The sums over rows of the products of each column of `left` and each of `right`.
-fn products(left: &DMatrix<f32>, right: &DMatrix<f32>) -> DMatrix<f64> {
-    // A view spares the copy of `transpose`, and `tr_mul` does not use the fast kernels.
-    let (rows, columns) = left.shape();
-    (DMatrixView::from_slice_with_strides(left.as_slice(), columns, rows, rows, 1) * right).cast()
 }
 
 fn decoder(model: &Linear) -> Decoder {
