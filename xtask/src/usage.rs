@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use crate::shell::{Shell, failure};
 
 /// A quick script is run again, up to this long in all, and its fastest run counts.
-const REPEAT_FOR: Duration = Duration::from_secs(1);
+const REPEAT_FOR: Duration = Duration::from_secs(2);
 const MOST_RUNS: usize = 5;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -66,7 +66,7 @@ fn view(common: &CommonArgs, input: Option<&Path>) -> Result<()> {
     }
     let mut tally = Tally::new();
     let tiles = stream::Reader::new(input)?.map(|tile| tile.inspect(|tile| tally.add(tile)));
-    write::view_tiles(tiles, &mut output)?;
+    write::view_tiles(tiles, common.threads(), &mut output)?;
     tally.report(common)?;
     output.finish()
 }
@@ -74,7 +74,7 @@ fn view(common: &CommonArgs, input: Option<&Path>) -> Result<()> {
 fn fill_folder(common: &CommonArgs, input: Option<&Path>, mut folder: write::Folder) -> Result<()> {
     let mut tally = Tally::new();
     for tile in stream::Reader::open(input)? {
-        folder.write(&tile.inspect(|tile| tally.add(tile))?)?;
+        folder.write(&tile.inspect(|tile| tally.add(tile))?, common.threads())?;
     }
     tally.report(common)?;
     folder.finish()

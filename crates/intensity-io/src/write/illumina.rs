@@ -14,6 +14,7 @@ use ngs_core::{
     io::{Content, Output},
 };
 
+use super::lines::write_lines;
 use crate::{
     read::CIF_MAGIC,
     tile::{CHANNELS, Layout, ReadStructure, Role, Run, Tile, TileId, Values, push_decimal},
@@ -54,7 +55,7 @@ impl Folder {
     }
 
     /// Writes the files of one tile.
-    pub fn write(&mut self, tile: &Tile) -> Result<()> {
+    pub fn write(&mut self, tile: &Tile, threads: usize) -> Result<()> {
         let Layout { id, run, structure, .. } = &tile.layout;
         ensure!(self.tiles.insert(*id), "{id} comes twice, and a folder holds each tile once");
         let first = self.first.get_or_insert_with(|| (run.clone(), structure.clone()));
@@ -69,7 +70,9 @@ impl Folder {
                 let name = stem.replace('/', &format!("/C{}.1/", cycle + 1)) + ".cif";
                 self.write_cif(&name, tile, cycle..cycle + 1)
             })?,
-            Format::Int => self.write_file(&format!("{stem}_int.txt"), |output| write_text(tile, output))?,
+            Format::Int => {
+                self.write_file(&format!("{stem}_int.txt"), |output| write_text(tile, threads, output))?
+            }
         }
         self.write_clusters(&stem, &tile.layout)
     }
@@ -171,11 +174,10 @@ fn value_bytes(values: &Values, may_round: bool) -> Result<usize> {
 }
 
 /// Firecrest pads each value to six places and one decimal; more decimals are kept where there are any.
-fn write_text(tile: &Tile, output: &mut Output) -> Result<()> {
-    let Layout { id, clusters, .. } = tile.layout;
-    let (mut line, mut number) = (Vec::new(), Vec::new());
-    for (cluster, [x, y]) in tile.layout.name_coordinates().into_iter().enumerate() {
-        line.clear();
+fn write_text(tile: &Tile, threads: usize, output: &mut Output) -> Result<()> {
+    let (Layout { id, clusters, .. }, coordinates) = (&tile.layout, tile.layout.name_coordinates());
+    write_lines(tile, threads, output, |cluster, line| {
+        let ([x, y], mut number) = (coordinates[cluster], Vec::new());
         write!(line, "{}\t{}\t{x}\t{y}", id.lane, id.tile)?;
         for cycle in &tile.cycles {
             for channel in 0..CHANNELS {
@@ -189,10 +191,8 @@ fn write_text(tile: &Tile, output: &mut Output) -> Result<()> {
                 line.extend_from_slice(&number);
             }
         }
-        line.push(b'\n');
-        output.write_all(&line)?;
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn write_run_info(run: &Run, structure: &ReadStructure, output: &mut Output) -> Result<()> {

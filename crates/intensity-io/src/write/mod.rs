@@ -1,6 +1,7 @@
 //! From tiles back to files that other programs read.
 
 mod illumina;
+mod lines;
 mod table;
 
 pub use self::{

@@ -5,15 +5,19 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use ngs_core::{dna, io::Output, text};
 
+use super::lines::write_lines;
 use crate::{
     flow::{Plate, Well},
     tile::{CHANNELS, ReadStructure, Run, Tile, push_decimal},
 };
 
 /// Writes a row a cluster. Columns that would say nothing are left out.
-pub fn view_tiles(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output) -> Result<()> {
+pub fn view_tiles(
+    tiles: impl Iterator<Item = Result<Tile>>,
+    threads: usize,
+    output: &mut Output,
+) -> Result<()> {
     let mut first_header = None;
-    let mut line = Vec::new();
     for tile in tiles {
         let tile = tile?;
         let (layout, (header, shared)) = (&tile.layout, header_and_shared_cells(&tile));
@@ -22,15 +26,14 @@ pub fn view_tiles(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output
         }
         let is_alike = *first_header.get_or_insert_with(|| header.clone()) == header;
         ensure!(is_alike, "{} needs other columns than the first tile: view it by itself", layout.id);
-        for cluster in 0..layout.clusters {
-            line.clear();
+        write_lines(&tile, threads, output, |cluster, line| {
             line.extend_from_slice(shared.as_bytes());
             if let Some(names) = &layout.names {
                 write!(line, "\t{}", text::cell(&names[cluster]))?;
             }
             for &coordinate in layout.positions.iter().flat_map(|positions| &positions[cluster]) {
                 line.push(b'\t');
-                push_decimal(&mut line, coordinate);
+                push_decimal(line, coordinate);
             }
             if let Some(passed) = &layout.passed {
                 line.extend([b'\t', b'0' + u8::from(passed[cluster])]);
@@ -38,12 +41,11 @@ pub fn view_tiles(tiles: impl Iterator<Item = Result<Tile>>, output: &mut Output
             for cycle in &tile.cycles {
                 for channel in 0..CHANNELS {
                     line.push(b'\t');
-                    cycle.values.push_text(channel * layout.clusters + cluster, &mut line);
+                    cycle.values.push_text(channel * layout.clusters + cluster, line);
                 }
             }
-            line.push(b'\n');
-            output.write_all(&line)?;
-        }
+            Ok(())
+        })?;
     }
     Ok(())
 }

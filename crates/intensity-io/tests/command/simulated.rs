@@ -27,6 +27,16 @@ fn stats_recover_what_was_simulated() {
 }
 
 #[test]
+fn text_is_the_same_at_any_thread_count() {
+    let lines = Folder::new("").run(
+        "io simulate -r $FIXTURES/chain/ref.fa --clusters 1000 --cycles 60 -o run
+         for t in 1 3; do io view -t $t run > $t.tsv; io write -t $t --format int -o $t run; done
+         cmp 1.tsv 3.tsv; diff -r 1 3; cat 3.tsv 3/*_int.txt",
+    );
+    assert_eq!(lines.lines().count(), 2001);
+}
+
+#[test]
 fn the_truth_lies_where_it_says() {
     let fasta = Folder::new("").run(
         "io simulate -r $FIXTURES/chain/ref.fa --clusters 50 --cycles 40 --paired --phix 0 \
