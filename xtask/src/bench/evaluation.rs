@@ -32,7 +32,8 @@ const TILE: &str = r###"set=$DATA/vcf/giab-chr1-5mb
     bcftools view -Ob1 -o query.bcf query.vcf.gz"###;
 /// Prints the path of aardvark, which is built from crates.io the first time unless it is on `PATH`.
 const FIND_AARDVARK: &str = r#"peers=$ROOT/target/peers; PATH=$PATH:$peers/bin
-    command -v aardvark || { cargo install --locked --root "$peers" aardvark-bio@1.1.0 && command -v aardvark; }"#;
+    command -v aardvark > /dev/null || cargo install --locked --root "$peers" aardvark-bio@1.1.0
+    command -v aardvark"#;
 const COMPARE: &str = r#""$AARDVARK" compare --threads 1 --reference ref.fa --truth-vcf truth.vcf.gz \
     --query-vcf query.vcf.gz --regions confident.bed --output-dir aardvark"#;
 

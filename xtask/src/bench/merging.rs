@@ -43,10 +43,8 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
             let script = format!("{RECIPE}; seed={seed} recipe '{between}' '{result}'");
             Yardstick::of(shell, name, &script).map(|peer| peer.above(&floor).target(0.5))
         };
-        let (task, ours) = (
-            format!("pool-merge, {size}"),
-            format!("pool-merge --fraction 0.5 --seed {seed} --split pools samples.csv"),
-        );
+        let task = format!("pool-merge, {size}");
+        let ours = format!("pool-merge --fraction 0.5 --seed {seed} --split pools samples.csv");
         let one = bench.threads(shell, &task, &ours, &recipe("samtools recipe", "-O bam", "-O bam")?)?;
         bench.add(&task, one, &recipe("samtools recipe, -u between steps", "-u", "-O bam")?);
         let peer = recipe("samtools recipe, all -u", "-u", "-u")?;
