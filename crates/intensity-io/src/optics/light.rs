@@ -7,8 +7,6 @@ use crate::{
 
 /// Marks a lane that holds no cluster.
 pub const EMPTY: u32 = u32::MAX;
-/// A tile lies cycle by cycle, so each block is visited once for this many, to write whole cache lines.
-const CYCLES_AT_ONCE: usize = 4;
 
 /// Four numbers for every cycle of blocks of eight clusters: light, or the chances of each base.
 #[derive(Clone, Debug)]
@@ -30,15 +28,14 @@ impl Blocks {
         let mut moves = Vec::from_iter(lanes.map(|(&cluster, lane)| [cluster, lane]));
         // A tile is too large for the cache, and is read far faster in its own order.
         moves.sort_unstable();
-        let mut rows = vec![vec![Lanes::ZERO.0; light.len()]; 4 * CYCLES_AT_ONCE];
-        for (first, sources) in (0..).step_by(CYCLES_AT_ONCE).zip(tile.cycles.chunks(CYCLES_AT_ONCE)) {
-            for (nth, row) in rows[..4 * sources.len()].iter_mut().enumerate() {
-                let start = nth % 4 * tile.layout.clusters;
-                sources[nth / 4].values.gather(start, &moves, row.as_flattened_mut());
-            }
-            for (index, block) in light.iter_mut().enumerate() {
-                let targets = block[first..][..sources.len()].as_flattened_mut();
-                targets.iter_mut().zip(&rows).for_each(|(target, row)| *target = Lanes(row[index]));
+        let mut values = vec![Lanes::ZERO.0; light.len()];
+        for (cycle, source) in tile.cycles.iter().enumerate() {
+            for channel in 0..4 {
+                source.values.gather(channel * tile.layout.clusters, &moves, values.as_flattened_mut());
+                light
+                    .iter_mut()
+                    .zip(&values)
+                    .for_each(|(block, &values)| block[cycle][channel] = Lanes(values));
             }
         }
         light

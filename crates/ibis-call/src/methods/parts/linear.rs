@@ -116,8 +116,9 @@ impl Source<'_> {
         let weight =
             |&brightness: &f32| if brightness > 0.0 { 1.0 / (brightness / 2.0).max(1.0) } else { 0.0 };
         let weights: Vec<f32> = belief.brightness.iter().map(weight).collect();
-        let weighted = rows_scaled(light.clone(), &weights).transpose();
-        let (products, width) = ((&weighted * weighted.transpose()).cast(), light.ncols());
+        let by_cluster = rows_scaled(light.clone(), &weights);
+        let weighted = by_cluster.transpose();
+        let (products, width) = ((&weighted * by_cluster).cast(), light.ncols());
         let model = |belief: &Belief| {
             let bright = rows_scaled(belief.chances.clone(), &belief.brightness);
             let bases = rows_scaled(bright.insert_column(width, 1.0), &weights);
