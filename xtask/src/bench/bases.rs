@@ -17,8 +17,11 @@ pub fn time(shell: &Shell, bench: &mut Bench) -> Result<()> {
         false => Yardstick::of(shell, "gzip -1", &format!("gzip -1 < {DENSE}/s_1_0001.cif"))?.scaled(GZIPS),
     };
     small_calls(shell, bench, &peer)?;
-    large_calls(shell, bench, &peer.scaled(LARGE_CLUSTERS / SMALL_CLUSTERS))?;
-    binary_files(shell, bench)?;
+    let large_peer = peer.scaled(LARGE_CLUSTERS / SMALL_CLUSTERS);
+    simulate(shell, bench, &large_peer)?;
+    let floor = floor(shell, "large.tiles")?;
+    large_calls(shell, bench, &large_peer.above(&floor))?;
+    binary_files(shell, bench, &floor)?;
     text_files(shell, bench)
 }
 
@@ -48,21 +51,24 @@ fn small_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()>
     Ok(())
 }
 
-/// Also makes `large.tiles`, a million clusters in ten tiles.
-fn large_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
+/// Makes `large.tiles`, a million clusters in ten tiles.
+fn simulate(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
     let simulate = format!(
         "intensity-io simulate -r $DATA/intensities/ecoli.fa.gz --cycles 76 --spill 0.3 \\
              --clusters {LARGE_CLUSTERS} --tile-clusters 100000 --seed {} > large.tiles",
         bench.seed
     );
+    bench.threads(shell, "intensity-io simulate, a million clusters", &simulate, peer).map(drop)
+}
+
+fn large_calls(shell: &Shell, bench: &mut Bench, peer: &Yardstick) -> Result<()> {
     let task = |name: &str| format!("{name}, a million clusters");
-    bench.threads(shell, &task("intensity-io simulate"), &simulate, peer)?;
-    let peer = peer.above(&floor(shell, "large.tiles")?).target(0.5);
-    bench.threads_gaining(THREAD_GAIN, shell, &task("ibis-call"), "ibis-call large.tiles", &peer)?;
+    let peer = peer.target(0.5).thread_target(THREAD_GAIN);
+    bench.threads(shell, &task("ibis-call"), "ibis-call large.tiles", &peer)?;
     bench.time(shell, &task("ibis-call from a pipe"), "cat large.tiles | ibis-call -t 1", &peer).map(drop)
 }
 
-fn binary_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
+fn binary_files(shell: &Shell, bench: &mut Bench, floor: &Yardstick) -> Result<()> {
     let copy = Yardstick::of(shell, "cat to a file", "rm -f copy; cat large.tiles > copy")?;
     for format in ["cif", "cif-cycles"] {
         let script = format!("rm -rf {format}; intensity-io write --format {format} -o {format} large.tiles");
@@ -73,10 +79,9 @@ fn binary_files(shell: &Shell, bench: &mut Bench) -> Result<()> {
             &copy,
         )?;
     }
-    let floor = floor(shell, "large.tiles")?;
     for words in ["read cif", "read cif-cycles", "read large.tiles", "list cif-cycles", "stats large.tiles"] {
         let command = format!("intensity-io {words}");
-        bench.threads(shell, &format!("{command}, a million clusters"), &command, &floor)?;
+        bench.threads(shell, &format!("{command}, a million clusters"), &command, floor)?;
     }
     shell.run("rm -r copy cif cif-cycles").map(drop)
 }

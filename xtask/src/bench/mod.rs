@@ -14,7 +14,7 @@ use self::table::{Bench, Yardstick};
 use crate::{Suite, shell::Shell};
 
 /// How much faster two threads must be than one, where there is a target.
-const THREAD_GAIN: Option<f64> = Some(1.7);
+const THREAD_GAIN: f64 = 1.7;
 
 type Area = fn(&Shell, &mut Bench) -> Result<()>;
 

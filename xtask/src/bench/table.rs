@@ -15,6 +15,8 @@ pub struct Yardstick {
     is_wall_time: bool,
     /// The highest ratio that meets the target.
     target: Option<f64>,
+    /// How much faster two threads must be than one.
+    thread_gain: Option<f64>,
     /// The CPU seconds of the floor, if this is not the floor itself.
     floor: Option<f64>,
 }
@@ -22,7 +24,14 @@ pub struct Yardstick {
 impl Yardstick {
     /// The CPU time of something already timed.
     pub fn new(name: &str, usage: Usage) -> Self {
-        Self { name: name.to_owned(), usage, is_wall_time: false, target: None, floor: None }
+        Self {
+            name: name.to_owned(),
+            usage,
+            is_wall_time: false,
+            target: None,
+            thread_gain: None,
+            floor: None,
+        }
     }
 
     /// The CPU time of `script`.
@@ -44,6 +53,11 @@ impl Yardstick {
     /// The same, where ours should take at most `ratio` of it.
     pub fn target(&self, ratio: f64) -> Self {
         Self { target: Some(ratio), ..self.clone() }
+    }
+
+    /// The same, where ours should be `gain` times as fast on two threads as on one.
+    pub fn thread_target(&self, gain: f64) -> Self {
+        Self { thread_gain: Some(gain), ..self.clone() }
     }
 
     /// The same, with the `floor` of its input beside it.
@@ -80,27 +94,15 @@ impl Bench {
         command: &str,
         against: &Yardstick,
     ) -> Result<Usage> {
-        self.threads_gaining(None, shell, task, command, against)
-    }
-
-    /// Like [`Self::threads`], where two may have to be `gain` times as fast as one.
-    pub fn threads_gaining(
-        &mut self,
-        gain: Option<f64>,
-        shell: &Shell,
-        task: &str,
-        command: &str,
-        against: &Yardstick,
-    ) -> Result<Usage> {
         let one = self.time(shell, task, &format!("{command} -t 1"), against)?;
-        let against = Yardstick { target: gain.map(f64::recip), ..Yardstick::one_thread(one) };
+        let against = Yardstick { target: against.thread_gain.map(f64::recip), ..Yardstick::one_thread(one) };
         self.time(shell, &format!("{task}, -t 2"), &format!("{command} -t 2"), &against)?;
         Ok(one)
     }
 
     /// Adds a row for something already timed.
     pub fn add(&mut self, task: &str, ours: Usage, against: &Yardstick) {
-        let Yardstick { name, usage: theirs, is_wall_time, target, floor } = against;
+        let Yardstick { name, usage: theirs, is_wall_time, target, floor, .. } = against;
         let time = |usage: &Usage| if *is_wall_time { usage.wall } else { usage.cpu };
         let (seconds, ratio) = (time(theirs), time(&ours) / time(theirs));
         let is_missed = target.is_some_and(|target| ratio > target);

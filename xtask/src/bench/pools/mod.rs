@@ -95,17 +95,11 @@ fn small(shell: &Shell, bench: &mut Bench) -> Result<()> {
 
 /// Where the targets for speed and threads are set.
 fn large(shell: &Shell, bench: &mut Bench) -> Result<()> {
-    let peer = mpileup(shell, "pool?.bam")?.target(0.5);
+    let peer = mpileup(shell, "pool?.bam")?.target(0.5).thread_target(THREAD_GAIN);
     for (from, command) in
         [("files", "pool-snv -r ref.fa pool?.bam"), ("a pipe", "cat all.bam | pool-snv -r ref.fa")]
     {
-        bench.threads_gaining(
-            THREAD_GAIN,
-            shell,
-            &format!("pool-snv, ceu x 20 from {from}"),
-            command,
-            &peer,
-        )?;
+        bench.threads(shell, &format!("pool-snv, ceu x 20 from {from}"), command, &peer)?;
     }
     Ok(())
 }
