@@ -27,7 +27,5 @@ pub fn write_lines(
         }
         Ok(lines)
     };
-    // Starting threads costs more than a small tile does.
-    let threads = threads.min(count.div_ceil(step));
     pipeline::run(threads, parts, spell_part, |lines| Ok(output.write_all(&lines)?))
 }

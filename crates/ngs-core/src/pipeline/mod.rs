@@ -37,8 +37,8 @@ impl<T> Weigh for std::ops::Range<T> {
 
 /// Passes each item of `source` through `work` on `threads` workers, then to `sink` in order.
 ///
-/// The source has a thread of its own, and the sink runs on the caller's; with one thread no other
-/// is started. The first error in input order is the one returned.
+/// The source has a thread of its own, and the sink runs on the caller's; with one thread, or a
+/// source known to have one item, no other is started. The first error in input order is the one returned.
 pub fn run<I: Weigh + Send, O: Send>(
     threads: usize,
     source: impl Iterator<Item = Result<I>> + Send,
@@ -56,6 +56,8 @@ pub fn run_with<I: Weigh + Send, O: Send, Scratch>(
     work: impl Fn(&mut Scratch, I) -> Result<O> + Sync,
     mut sink: impl FnMut(O) -> Result<()>,
 ) -> Result<()> {
+    // Starting threads costs more than a small job does.
+    let threads = threads.min(source.size_hint().1.unwrap_or(usize::MAX));
     if threads <= 1 {
         let mut scratch = new_scratch();
         return source.try_for_each(|item| sink(work(&mut scratch, item?)?));
@@ -149,6 +151,11 @@ mod tests {
             };
             assert_eq!(map(threads, 0..200, uneven), Vec::from_iter(0..200));
         }
+    }
+
+    #[test]
+    fn one_item_starts_no_thread() {
+        assert_eq!(map(4, [()], |()| thread::current().id()), [thread::current().id()]);
     }
 
     #[test]

@@ -296,9 +296,8 @@ impl Frequencies {
 #[multiversion(targets("x86_64+avx2"))]
 fn dot(left: &Row, right: &Row) -> f32 {
     let mut sums = [0.0; 8];
-    for (left, right) in
-        left.as_flattened().as_chunks::<8>().0.iter().zip(right.as_flattened().as_chunks::<8>().0)
-    {
+    let [left, right] = [left, right].map(|row| row.as_flattened().as_chunks::<8>().0);
+    for (left, right) in left.iter().zip(right) {
         sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);
     }
     sums.iter().sum()
