@@ -43,7 +43,7 @@ impl Reader {
             last_was_empty: false,
             finished: false,
         };
-        Ok(Self { blocks, inflated: Backlog::new(workers), chunk: Vec::new(), consumed: 0 })
+        Ok(Self { blocks, inflated: Backlog::of_short_tasks(workers), chunk: Vec::new(), consumed: 0 })
     }
 
     /// Inflates one block at a time, to save memory among many inputs or work on a short query.

@@ -6,36 +6,46 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 type Task = Box<dyn FnOnce() + Send>;
 
+/// Short tasks in flight beyond two a thread. With fewer, a core idles each time that their stream's
+/// thread is not scheduled at once.
+const SPARE_SHORT_TASKS: usize = 12;
+
 /// Threads that any number of readers and writers share. They end with the last clone.
 #[derive(Clone)]
 pub struct Workers {
     /// Absent with one thread, when the caller does the work.
-    tasks: Option<Sender<Task>>,
-    depth: usize,
+    queue: Option<(Sender<Task>, Receiver<Task>)>,
+    threads: usize,
+    streams: usize,
 }
 
 impl Workers {
-    /// Starts `threads` workers, or none if that is one.
+    /// Starts one worker fewer than `threads`, since a caller that waits for a result works too.
     pub fn new(threads: usize) -> Self {
-        if threads <= 1 {
-            return Self { tasks: None, depth: 1 };
+        let queue = (threads > 1).then(unbounded::<Task>);
+        if let Some((_, tasks)) = &queue {
+            for tasks in std::iter::repeat_n(tasks.clone(), threads - 1) {
+                std::thread::spawn(move || tasks.into_iter().for_each(|task| task()));
+            }
         }
-        let (sender, tasks) = unbounded::<Task>();
-        for tasks in std::iter::repeat_n(tasks, threads) {
-            std::thread::spawn(move || tasks.into_iter().for_each(|task| task()));
-        }
-        Self { tasks: Some(sender), depth: 2 * threads }
+        Self { queue, threads, streams: 1 }
     }
 
     /// The same workers for one of `streams` streams, which together keep them busy.
     pub fn shared_by(&self, streams: usize) -> Self {
-        Self { tasks: self.tasks.clone(), depth: self.depth.div_ceil(streams.max(1)) }
+        Self { streams: self.streams * streams.max(1), ..self.clone() }
+    }
+
+    /// Runs the oldest task that no worker has taken; false if there is none.
+    fn help(&self) -> bool {
+        self.queue.as_ref().and_then(|(_, tasks)| tasks.try_recv().ok()).map(|task| task()).is_some()
     }
 }
 
 /// One stream's tasks in flight.
 pub struct Backlog<T> {
     workers: Workers,
+    depth: usize,
     pending: VecDeque<Pending<T>>,
 }
 
@@ -47,19 +57,29 @@ enum Pending<T> {
 impl<T: Send + 'static> Backlog<T> {
     /// An empty backlog.
     pub fn new(workers: &Workers) -> Self {
-        Self { workers: workers.clone(), pending: VecDeque::new() }
+        Self::with_spare(workers, 0)
+    }
+
+    /// An empty backlog for tasks of under a millisecond, whose results are small.
+    pub fn of_short_tasks(workers: &Workers) -> Self {
+        Self::with_spare(workers, SPARE_SHORT_TASKS)
+    }
+
+    fn with_spare(workers: &Workers, spare: usize) -> Self {
+        let in_all = if workers.queue.is_some() { 2 * workers.threads + spare } else { 1 };
+        Self { workers: workers.clone(), depth: in_all.div_ceil(workers.streams), pending: VecDeque::new() }
     }
 
     /// Whether a result should be collected before another task is handed out.
     pub fn is_full(&self) -> bool {
-        self.pending.len() >= self.workers.depth
+        self.pending.len() >= self.depth
     }
 
     /// Hands out a task.
     pub fn push(&mut self, task: impl FnOnce() -> T + Send + 'static) {
-        self.pending.push_back(match &self.workers.tasks {
+        self.pending.push_back(match &self.workers.queue {
             None => Pending::Deferred(Box::new(task)),
-            Some(tasks) => {
+            Some((tasks, _)) => {
                 let (reply, ticket) = bounded(1);
                 // The workers outlive every sender, and a dropped backlog wants no reply.
                 let _ = tasks.send(Box::new(move || drop(reply.send(task()))));
@@ -68,11 +88,14 @@ impl<T: Send + 'static> Backlog<T> {
         });
     }
 
-    /// Waits for the oldest task's result.
+    /// The oldest task's result. Until it is ready, the caller runs tasks too.
     pub fn pop(&mut self) -> Option<T> {
         Some(match self.pending.pop_front()? {
             Pending::Deferred(task) => task(),
-            Pending::Running(ticket) => ticket.recv().expect("a worker panicked"),
+            Pending::Running(ticket) => {
+                while ticket.is_empty() && self.workers.help() {}
+                ticket.recv().expect("a worker panicked")
+            }
         })
     }
 
@@ -90,9 +113,25 @@ impl<T: Send + 'static> Backlog<T> {
         };
         top_up(self);
         let result = self.pop();
-        if self.workers.tasks.is_some() {
+        if self.workers.queue.is_some() {
             top_up(self);
         }
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Barrier};
+
+    use super::*;
+
+    #[test]
+    fn a_waiting_caller_is_the_last_worker() {
+        let (mut backlog, all_three) = (Backlog::new(&Workers::new(3)), Arc::new(Barrier::new(3)));
+        for (number, all_three) in std::iter::repeat_n(all_three, 3).enumerate() {
+            backlog.push(move || (all_three.wait(), number).1);
+        }
+        assert!(std::iter::from_fn(|| backlog.pop()).eq(0..3));
     }
 }
