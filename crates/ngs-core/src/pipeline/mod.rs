@@ -12,14 +12,21 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 pub use self::backlog::{Backlog, Workers};
 
-/// Reading waits once this much is in flight, provided that every worker has an item.
+/// Reading waits once this much is in flight, provided that every worker has a job.
 const BYTES_IN_FLIGHT: usize = 16 << 20;
-const ITEMS_PER_WORKER: usize = 4;
+const JOBS_PER_WORKER: usize = 4;
+/// The most slight items in one job.
+const BUNDLE: usize = 64;
 
 /// An item whose size counts against the pipeline's memory.
 pub trait Weigh {
     /// Roughly the bytes that the item holds.
     fn bytes(&self) -> usize;
+
+    /// Whether it is so little work that handing it to a worker alone would cost as much.
+    fn is_slight(&self) -> bool {
+        false
+    }
 }
 
 impl<T> Weigh for Vec<T> {
@@ -70,39 +77,40 @@ pub fn run_with<I: Weigh + Send, O: Send, Scratch>(
             let (jobs, new_scratch, work) = (jobs.clone(), &new_scratch, &work);
             scope.spawn(move || {
                 let mut scratch = new_scratch();
-                for (item, reply) in jobs {
+                for (items, reply) in jobs {
+                    let results = items.into_iter().map(|item| work(&mut scratch, item?));
                     // Nobody waits for the reply once an earlier item has failed.
-                    let _ = reply.send(item.and_then(|item| work(&mut scratch, item)));
+                    let _ = reply.send(results.collect());
                 }
             });
         }
         scope.spawn(move || feed(source, threads, &job_sender, &ticket_sender, &done));
         for ticket in tickets {
-            sink(ticket.recv()??)?;
+            ticket.recv()?.into_iter().try_for_each(|result| sink(result?))?;
             let _ = done_sender.send(());
         }
         Ok(())
     })
 }
 
-type Job<I, O> = (Result<I>, Sender<Result<O>>);
+type Job<I, O> = (Vec<Result<I>>, Sender<Vec<Result<O>>>);
 
 /// Returns at the end of the source, at its first error, or when the sink has stopped.
 fn feed<I: Weigh, O>(
     source: impl Iterator<Item = Result<I>>,
     threads: usize,
     jobs: &Sender<Job<I, O>>,
-    tickets: &Sender<Receiver<Result<O>>>,
+    tickets: &Sender<Receiver<Vec<Result<O>>>>,
     done: &Receiver<()>,
 ) -> Option<()> {
     let mut sizes = VecDeque::new();
-    for item in source {
-        let size = item.as_ref().ok().map(Weigh::bytes);
+    for items in bundles(source) {
+        let size: Option<usize> = items.iter().map(|item| item.as_ref().ok().map(Weigh::bytes)).sum();
         let (reply, ticket) = bounded(1);
         tickets.send(ticket).ok()?;
-        jobs.send((item, reply)).ok()?;
+        jobs.send((items, reply)).ok()?;
         sizes.push_back(size?);
-        while sizes.len() >= threads * ITEMS_PER_WORKER
+        while sizes.len() >= threads * JOBS_PER_WORKER
             || (sizes.len() > threads && sizes.iter().sum::<usize>() > BYTES_IN_FLIGHT)
         {
             done.recv().ok()?;
@@ -110,6 +118,21 @@ fn feed<I: Weigh, O>(
         }
     }
     Some(())
+}
+
+/// Runs of slight items, each with the item that ends it.
+fn bundles<I: Weigh>(source: impl Iterator<Item = Result<I>>) -> impl Iterator<Item = Vec<Result<I>>> {
+    let mut source = source.fuse();
+    std::iter::from_fn(move || {
+        let mut items = vec![source.next()?];
+        while items.len() < BUNDLE
+            && matches!(items.last(), Some(Ok(last)) if last.is_slight())
+            && let Some(item) = source.next()
+        {
+            items.push(item);
+        }
+        Some(items)
+    })
 }
 
 /// Maps `items` on `threads` workers and keeps their order. Make each item a sizeable piece of work.
@@ -164,6 +187,29 @@ mod tests {
         let work =
             |item: std::ops::Range<u64>| if item.start < 50 { Ok(()) } else { bail!("at {}", item.start) };
         assert_eq!(run(3, source, work, Ok).unwrap_err().to_string(), "at 50");
+    }
+
+    #[test]
+    fn slight_items_share_a_worker_and_come_out_up_to_an_error() {
+        struct Slight(usize);
+        impl Weigh for Slight {
+            fn bytes(&self) -> usize {
+                0
+            }
+            fn is_slight(&self) -> bool {
+                true
+            }
+        }
+        let source = (0..).map(|n| if n < 3 * BUNDLE + 5 { Ok(Slight(n)) } else { bail!("cut off") });
+        let mut seen = Vec::new();
+        let keep = |result| {
+            seen.push(result);
+            Ok(())
+        };
+        let error = run(3, source, |item| Ok((item.0, thread::current().id())), keep).unwrap_err();
+        assert_eq!(error.to_string(), "cut off");
+        assert!(seen.iter().map(|result| result.0).eq(0..3 * BUNDLE + 5));
+        assert!(seen.chunks(BUNDLE).all(|bundle| bundle.iter().all(|result| result.1 == bundle[0].1)));
     }
 
     #[test]

@@ -124,11 +124,10 @@ struct Caller<'a> {
 impl Caller<'_> {
     /// Calls the windows that the model was learned from.
     fn write_surveyed(&self, surveyed: Vec<Summary>, sink: &mut Sink, report: &mut Report) -> Result<()> {
-        let indexes = (0..surveyed.len()).map(|index| Ok(index..index + 1));
         pipeline::run(
             self.threads,
-            indexes,
-            |index| Ok(self.calls(&surveyed[index.start])),
+            surveyed.into_iter().map(Ok),
+            |summary| Ok(self.calls(&summary)),
             |(lines, calls)| {
                 report.calls.merge(calls);
                 sink.write(&lines)

@@ -41,6 +41,10 @@ impl Weigh for Job {
     fn bytes(&self) -> usize {
         self.window.bytes()
     }
+
+    fn is_slight(&self) -> bool {
+        self.window.is_slight()
+    }
 }
 
 /// How much a set of windows holds.

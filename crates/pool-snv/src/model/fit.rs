@@ -54,17 +54,19 @@ impl Tally {
 /// Improves `priors`. The sample was drawn from this many `positions`.
 pub fn improve(priors: &mut Priors, examples: &[Example], positions: f64, rounds: usize) {
     fit_backgrounds(priors, examples);
-    (0..rounds).for_each(|_| fit_chances(priors, examples, positions));
+    let examples: Vec<_> = examples.iter().map(|example| (example, priors.rates(&example.traits))).collect();
+    (0..rounds).for_each(|_| fit_chances(priors, &examples, positions));
 }
 
-fn fit_chances(priors: &mut Priors, examples: &[Example], positions: f64) {
+/// Each example comes with its background rates, which this leaves as they are.
+fn fit_chances(priors: &mut Priors, examples: &[(&Example, [f64; RATES.len()])], positions: f64) {
     let mut kinds = [Tally::default(); Kind::COUNT];
     let mut artefacts = [[Tally::default(); MOTIFS]; 4];
     let (mut bands, mut kinship) = ([Tally::default(); BANDS], [0.0; KINSHIPS]);
     let (mut paralogs, mut linkage) = (Tally::default(), [0.0; LINKAGES]);
-    for Example { weight, traits, likelihoods, neutral } in examples {
+    for (Example { weight, traits, likelihoods, neutral }, rates) in examples {
         let spectrum = priors.spectrum(neutral);
-        let posterior = priors.posterior(traits, likelihoods, &spectrum);
+        let posterior = priors.posterior_at(rates, traits, likelihoods, &spectrum);
         let scale = weight / posterior.total();
         let real = posterior.variant * scale;
         kinds[traits.kind.0].add(real, if traits.kind.is_probed() { weight * traits.rarity } else { 0.0 });

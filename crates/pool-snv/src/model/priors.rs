@@ -225,15 +225,26 @@ impl Priors {
         }
     }
 
+    /// The chance of each background rate of errors.
+    pub fn rates(&self, traits: &Traits) -> [f64; RATES.len()] {
+        let median = self.background[traits.noise.0] * traits.slippage;
+        background_weights(traits.noise, median, self.sharpness_of(traits))
+    }
+
     /// `spectrum` comes from [`Self::spectrum`].
     pub fn posterior(&self, traits: &Traits, likelihoods: &Likelihoods, spectrum: &Spectrum) -> Posterior {
-        let kind = traits.kind;
-        let chance = self.chance_of_variant(traits);
-        let rates = background_weights(
-            traits.noise,
-            self.background[traits.noise.0] * traits.slippage,
-            self.sharpness_of(traits),
-        );
+        self.posterior_at(&self.rates(traits), traits, likelihoods, spectrum)
+    }
+
+    /// The same, with [`Self::rates`] already worked out.
+    pub fn posterior_at(
+        &self,
+        rates: &[f64; RATES.len()],
+        traits: &Traits,
+        likelihoods: &Likelihoods,
+        spectrum: &Spectrum,
+    ) -> Posterior {
+        let (kind, chance) = (traits.kind, self.chance_of_variant(traits));
         let (mut variant, mut best) = (0.0, (0, 0.0));
         for (branch, (levels, likelihoods)) in likelihoods.variant.iter().enumerate() {
             let mass = chance * rates[levels.clone()].iter().sum::<f64>() * dot(likelihoods, spectrum);

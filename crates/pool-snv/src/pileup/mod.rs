@@ -19,7 +19,7 @@ pub mod survey;
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use anyhow::{Context, Result};
-use ngs_core::{dna, reference::Reference, region::Targets};
+use ngs_core::{dna, pipeline::Weigh, reference::Reference, region::Targets};
 
 use self::{
     census::Census,
@@ -47,6 +47,7 @@ pub const LONGEST_INDEL: usize = 250;
 pub const MOST_INDELS: usize = ALLELES - 2;
 /// An allele this near a common indel, and by a homopolymer this long, may be misspelled.
 const RESPELLING: (usize, usize) = (8, 5);
+const FEW_SITES: usize = 10;
 const REFERENCE_MARGIN: usize = REACH + 4 * LONGEST_INDEL;
 
 /// What every window of a run is read with.
@@ -68,6 +69,17 @@ pub struct Summary {
     /// By position; an indel site follows the base site of its position.
     pub sites: Vec<Site>,
     pub survey: Survey,
+}
+
+impl Weigh for Summary {
+    /// Summaries are handed out only once they are all in memory.
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn is_slight(&self) -> bool {
+        self.sites.len() < FEW_SITES
+    }
 }
 
 /// How well reads match the reference.

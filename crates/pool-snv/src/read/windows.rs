@@ -24,6 +24,8 @@ use crate::pileup::CONTEXT;
 const CUTS: [(usize, usize); 2] = [(2 << 20, 2000), (24 << 20, 500)];
 /// The same once its reads are spilled, when only the temporary files need bounding.
 const DEEP_CUTS: [(usize, usize); 2] = [CUTS[0], (400 << 20, 200)];
+/// A window below this size and length, such as a short contig's, is handed out with its neighbours.
+const SLIGHT: (usize, usize) = (16 << 10, 1000);
 /// Bounds a window's tables, which have a cell for each position and pool.
 const MOST_CELLS: usize = 1 << 19;
 const LENGTHS: Range<usize> = 500..1 << 15;
@@ -108,6 +110,10 @@ impl Weigh for Window {
     /// Spilled reads count too, which bounds the temporary files.
     fn bytes(&self) -> usize {
         self.shelves.iter().map(|shelf| shelf.held.bytes().max(shelf.size)).sum()
+    }
+
+    fn is_slight(&self) -> bool {
+        self.size < SLIGHT.0 && self.span.len() < SLIGHT.1
     }
 }
 
