@@ -25,16 +25,19 @@ pub struct Usage {
     pub megabytes: f64,
 }
 
+impl Usage {
+    /// The shorter times of two runs, and the higher peak of memory.
+    pub fn or_better(self, other: Self) -> Self {
+        let Self { cpu, wall, megabytes } = other;
+        Self { cpu: cpu.min(self.cpu), wall: wall.min(self.wall), megabytes: megabytes.max(self.megabytes) }
+    }
+}
+
 /// Runs `script`, whose stdout is discarded. It must be safe to run again.
 pub fn measure(shell: &Shell, script: &str) -> Result<Usage> {
     let (start, mut best) = (Instant::now(), measure_once(shell, script)?);
     for _ in (1..MOST_RUNS).take_while(|_| start.elapsed() < REPEAT_FOR) {
-        let Usage { cpu, wall, megabytes } = measure_once(shell, script)?;
-        best = Usage {
-            cpu: cpu.min(best.cpu),
-            wall: wall.min(best.wall),
-            megabytes: megabytes.max(best.megabytes),
-        };
+        best = best.or_better(measure_once(shell, script)?);
     }
     Ok(best)
 }

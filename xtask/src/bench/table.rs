@@ -66,6 +66,9 @@ impl Yardstick {
     }
 }
 
+/// Single runs vary by more than the margin of a thread target, so one thread and two take turns.
+const TURNS: usize = 5;
+
 /// The rows of the table.
 pub struct Bench {
     /// Seeds the large inputs, so that nothing is tuned to them.
@@ -94,9 +97,14 @@ impl Bench {
         command: &str,
         against: &Yardstick,
     ) -> Result<Usage> {
-        let one = self.time(shell, task, &format!("{command} -t 1"), against)?;
+        let run = |threads| measure(shell, &format!("{command} -t {threads}"));
+        let (mut one, mut two) = (run(1)?, run(2)?);
+        for _ in 1..against.thread_gain.map_or(1, |_| TURNS) {
+            (one, two) = (one.or_better(run(1)?), two.or_better(run(2)?));
+        }
+        self.add(task, one, against);
         let against = Yardstick { target: against.thread_gain.map(f64::recip), ..Yardstick::one_thread(one) };
-        self.time(shell, &format!("{task}, -t 2"), &format!("{command} -t 2"), &against)?;
+        self.add(&format!("{task}, -t 2"), two, &against);
         Ok(one)
     }
 
