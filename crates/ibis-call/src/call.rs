@@ -86,7 +86,7 @@ pub fn call(model: &Model, spike_in: Option<&Control>, area: &Area, keeps_chance
         grade(calls, &mut graded);
         let impure = impure_cycles(&calls.light[filtered.clone()], &calls.visible[filtered.clone()]);
         let calibration: &Calibration = &model.calibrations[patch.folds[calls.block]];
-        for lane in (0..LANES).filter(|lane| patch.is_own[calls.block * LANES + lane]) {
+        for lane in patch.own_lanes(calls.block) {
             let (cluster, start) = (patch.clusters[calls.block * LANES + lane], rows.len());
             rows.extend(graded.iter().map(|[codes, _]| codes[lane] as u8));
             rows.extend(graded.iter().map(|[_, steps]| calibration.at(steps[lane] as usize)));

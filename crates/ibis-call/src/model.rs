@@ -12,7 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     control::Control,
-    learn::{calibration::Calibration, sample::Sample},
+    learn::{
+        calibration::{Calibration, HIGHEST_PLANTED},
+        sample::{FEWEST_READS, Sample},
+    },
     methods::{Method, Trained},
     report::Training,
 };
@@ -49,13 +52,17 @@ impl Model {
     ) -> Self {
         let mut sample = Sample::new(tiles, control, threads, seed);
         let (method, outcomes) = method.learn(&mut sample);
-        let calibrate = |fold| match outcomes.is_empty() {
-            true => Calibration::unchecked().backed_by(sample.found.clusters * tiles[0].cycles.len()),
-            false => Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold)),
+        let has_control = sample.found.control_reads >= FEWEST_READS;
+        let fit = |fold| Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold));
+        let calibrate = |fold| match (outcomes.is_empty(), has_control) {
+            (true, _) => Calibration::unchecked().backed_by(sample.found.clusters * tiles[0].cycles.len()),
+            (false, true) => fit(fold),
+            (false, false) => fit(fold).at_most(HIGHEST_PLANTED),
         };
         let calibrations: Vec<_> = (0..sample.folds).map(calibrate).collect();
         let structure = tiles[0].layout.structure.clone();
-        let training = Training::new(sample.found, &outcomes, &calibrations, structure.cycles());
+        let of_control = if has_control { &outcomes[..] } else { &[] };
+        let training = Training::new(sample.found, of_control, &calibrations, structure.cycles());
         Self { structure, method, calibrations, spike_in: control.and_then(Control::spike_in), training }
     }
 

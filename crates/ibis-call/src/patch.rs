@@ -132,6 +132,11 @@ impl Patch {
         Blocks::gather(&self.tile, &self.clusters)
     }
 
+    /// The lanes of a block whose clusters are this patch's to call.
+    pub fn own_lanes(&self, block: usize) -> impl Iterator<Item = usize> {
+        (0..LANES).filter(move |lane| self.is_own[block * LANES + lane])
+    }
+
     /// Whether it has enough clusters to improve on a model's estimates.
     pub fn can_adapt(&self) -> bool {
         self.is_own.iter().filter(|&&is_own| is_own).count() >= FEWEST_TO_ADAPT

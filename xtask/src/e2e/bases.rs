@@ -29,6 +29,8 @@ fn accuracy(shell: &Shell, checks: &mut Checks) -> Result<()> {
         checks.at_most("  calibration error", number(&trained, "/calibration_error")?, 0.5);
         checks.at_most("  log loss", number(&trained, "/logloss")?, log_loss);
         checks.at_most("  error % with no control", number(&alone, "/error_pct")?, error);
+        checks.at_most("  its calibration error", number(&alone, "/calibration_error")?, 2.0);
+        checks.at_most("  its log loss", number(&alone, "/logloss")?, log_loss);
     }
     Ok(())
 }

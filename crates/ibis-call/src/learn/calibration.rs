@@ -10,14 +10,16 @@ pub const STEPS: usize = 128;
 pub const LOWEST: u8 = 2;
 /// Errors made before sequencing cannot be seen in the light, and are commoner than this.
 const HIGHEST: u8 = 45;
-/// The most that is promised when no control has confirmed it.
+/// The most that is promised on a method's own word.
 const HIGHEST_UNCHECKED: u8 = 35;
+/// And on planted bases, which cannot show that a whole cluster was mistaken.
+pub const HIGHEST_PLANTED: u8 = 40;
 /// Neighbouring steps are pooled until they hold this many errors.
 const ENOUGH_ERRORS: f64 = 40.0;
 /// The best pool's errors are counted this many standard errors high.
 const CAUTION: f64 = 1.5;
 
-/// How the call of one control base turned out, by a learner that never saw it.
+/// How the call of one known base turned out, by a learner that never saw it.
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub fold: usize,
@@ -39,7 +41,10 @@ impl Calibration {
 
     /// Promises no fewer errors than one in the `bases` that were learned from.
     pub fn backed_by(self, bases: usize) -> Self {
-        let highest = phred::rounded(1.0 / bases as f64, HIGHEST).max(LOWEST);
+        self.at_most(phred::rounded(1.0 / bases as f64, HIGHEST).max(LOWEST))
+    }
+
+    pub fn at_most(self, highest: u8) -> Self {
         Self(self.0.into_iter().map(|quality| quality.min(highest)).collect())
     }
 
@@ -83,7 +88,7 @@ impl Calibration {
             phred::rounded((best.wrong + 0.5) / best.calls, HIGHEST) >= quality
         };
         let highest = (LOWEST..=HIGHEST).rev().find(is_shown).unwrap_or(LOWEST);
-        Self(qualities.into_iter().map(|quality| quality.min(highest)).collect())
+        Self(qualities).at_most(highest)
     }
 
     /// Whether a stored table has a quality that can be written for each step.

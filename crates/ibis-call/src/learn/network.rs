@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::sample::Example;
 
 /// Features with a value for each base. The first is the base's log chance so far, and the next three
-/// are its light in this cycle, the last and the next.
+/// are its light in this cycle, the last and the next. The last is the first again, with a floor.
 pub const CLUES: usize = 9;
 /// Features that the four bases share. The last is one.
 pub const CIRCUMSTANCES: usize = 10;
@@ -46,6 +46,21 @@ pub type Features = [Lanes; FEATURES];
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Network(Vec<f32>);
 
+/// What training may change.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    Calls,
+    /// Only how far the log chances are trusted, which keeps the bases in their order.
+    Doubt,
+}
+
+impl Scope {
+    fn includes(self, weight: usize) -> bool {
+        let clue = weight.checked_sub(GATES).map(|gate| gate / (HIDDEN + 1));
+        matches!(self, Self::Calls) || clue.is_none_or(|clue| clue == 0 || clue == CLUES - 1)
+    }
+}
+
 /// Eight examples; `truth` holds each one's weight at its base.
 struct Lesson {
     features: Features,
@@ -54,7 +69,11 @@ struct Lesson {
 
 impl Network {
     /// Minimises log loss by Adam, starting from and leaning towards the first clue alone.
-    pub fn train<'a>(examples: impl Iterator<Item = &'a Example<FEATURES>>, rng: &mut Rng) -> Self {
+    pub fn train<'a>(
+        examples: impl Iterator<Item = &'a Example<FEATURES>>,
+        scope: Scope,
+        rng: &mut Rng,
+    ) -> Self {
         let lessons = lessons(examples, rng);
         let mut start = [0.0; WEIGHTS];
         start[..GATES].fill_with(|| rng.random_range(-0.5..0.5));
@@ -68,7 +87,7 @@ impl Network {
             upcoming.by_ref().take(BATCH_BLOCKS).for_each(|lesson| add_slopes(&weights, lesson, &mut slopes));
             let rate = FIRST_RATE * (1.0 - step as f32 / steps as f32);
             let warmth = 1.0 - 0.99_f32.powi(step as i32 + 1);
-            for index in 0..WEIGHTS {
+            for index in (0..WEIGHTS).filter(|&index| scope.includes(index)) {
                 let slope = slopes[index].sum() as f32 / (BATCH_BLOCKS * LANES) as f32;
                 let slope = slope + pulls[index] * (weights[index] - start[index]);
                 drift[index] += 0.1 * (slope - drift[index]);

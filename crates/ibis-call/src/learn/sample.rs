@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use intensity_io::{
-    maths::lanes::{LANES, Lanes, Quad},
+    maths::lanes::{Lanes, Quad},
     tile::{Role, Tile},
 };
 use ngs_core::{dna::UNKNOWN, pipeline};
@@ -45,7 +45,7 @@ pub struct Found {
     pub masked: Vec<(String, usize)>,
 }
 
-/// One base of a control read.
+/// One known base, of a control read or planted.
 pub struct Example<const N: usize> {
     pub features: [f32; N],
     pub truth: u8,
@@ -138,7 +138,7 @@ fn label_block<const N: usize>(
         let called: Vec<(Lanes, Lanes)> =
             cycles.clone().map(|cycle| best(&calls.chances[cycle], calls.visible[cycle])).collect();
         let mut by_cycle = Vec::new();
-        for lane in (0..LANES).filter(|lane| patch.is_own[calls.block * LANES + lane]) {
+        for lane in patch.own_lanes(calls.block) {
             let read: Vec<u8> = called.iter().map(|(code, _)| code.0[lane] as u8).collect();
             let Some(labels) = placer.place(&read, |cycle, code| chances[cycle][usize::from(code)].0[lane])
             else {

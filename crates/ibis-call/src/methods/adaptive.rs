@@ -10,17 +10,20 @@ use crate::{
     call::Calls,
     learn::{
         calibration::Outcome,
-        network::{CLUES, FEATURES, Features, LOG_SCALE, Network},
-        sample::Sample,
+        network::{CLUES, FEATURES, Features, LOG_SCALE, Network, Scope},
+        sample::{Example, Sample},
     },
     patch::Patch,
-    signal::{Decoded, Signal},
+    signal::{Decoded, Planted, ROUNDS, Signal},
 };
+
+/// A patch gets further rounds of planting until it has given this many bases.
+const ENOUGH_PLANTED: usize = 100_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Adaptive {
     signal: Signal,
-    /// For each fold, one trained on the others; none without a control.
+    /// For each fold, one trained on the others. A stored model may have none.
     networks: Vec<Network>,
 }
 
@@ -35,10 +38,14 @@ impl Caller for Adaptive {
                 });
             });
         });
-        let Some(examples) = examples else { return (Self { signal, networks: Vec::new() }, Vec::new()) };
+        let (examples, scope) = match examples {
+            Some(of_control) => (of_control, Scope::Calls),
+            // Planted light is too unlike real light to say which base is best.
+            None => (planted_examples(&signal, sample), Scope::Doubt),
+        };
         let networks = pipeline::map(sample.threads, 0..sample.folds, |fold| {
             let others = examples.iter().filter(|example| example.fold != fold);
-            Network::train(others, &mut seed::rng(sample.seed, "network", fold as u64))
+            Network::train(others, scope, &mut seed::rng(sample.seed, "network", fold as u64))
         });
         let outcomes = outcomes(&examples, |fold, features| networks[fold].chances(features));
         (Self { signal, networks }, outcomes)
@@ -60,6 +67,31 @@ impl Caller for Adaptive {
             && [0, folds].contains(&self.networks.len())
             && self.networks.iter().all(Network::is_whole)
     }
+}
+
+/// Stands in for a control.
+fn planted_examples(signal: &Signal, sample: &Sample) -> Vec<Example<FEATURES>> {
+    let (patch, mut examples) = (&sample.patches[0], Vec::new());
+    let in_a_round = (patch.clusters.len() * patch.tile.cycles.len()).div_ceil(ROUNDS);
+    for round in 0..ENOUGH_PLANTED.div_ceil(in_a_round).min(ROUNDS) {
+        let mut rng = seed::rng(sample.seed, "plant", round as u64);
+        signal.decode_planted(patch, round, &mut rng, |planted, decoded| {
+            let (cluster, fold) = (Cluster::of(&decoded), patch.folds[decoded.index]);
+            for &Planted { cycle, codes } in planted {
+                let features = features_of_one(&decoded, &cluster, cycle);
+                let lanes = patch.own_lanes(decoded.index);
+                examples.extend(lanes.filter(|&lane| decoded.block.visible[cycle].0[lane] > 0.0).map(
+                    |lane| Example {
+                        features: features.map(|feature| feature.0[lane]),
+                        truth: codes[lane],
+                        fold,
+                        cycle,
+                    },
+                ));
+            }
+        });
+    }
+    examples
 }
 
 fn calls<'a>(decoded: &'a Decoded, chances: &'a [Quad]) -> Calls<'a> {

@@ -33,7 +33,7 @@ use crate::{
 
 /// A trained base caller. Folds, qualities, filters and output are the same for all.
 pub trait Caller: Sync {
-    /// Learns from a sample, and says how it called each control base without having seen its fold.
+    /// Learns from a sample, and says how it called each known base without having seen its fold.
     fn learn(sample: &mut Sample) -> (Self, Vec<Outcome>)
     where
         Self: Sized;

@@ -3,6 +3,7 @@
 mod block;
 mod decode;
 mod emission;
+mod plant;
 mod spill;
 mod work;
 
@@ -10,8 +11,10 @@ use intensity_io::{
     maths::lanes::{Lanes, Quad},
     optics::{Blocks, Crosstalk, Optics},
 };
+use ngs_core::seed::Rng;
 use serde::{Deserialize, Serialize};
 
+pub use self::plant::{Planted, ROUNDS};
 use self::{block::Block, emission::Emission, spill::Spot, work::Work};
 use crate::patch::Patch;
 
@@ -79,8 +82,30 @@ impl Signal {
         own.decode_with(&own.optics, patch, light, visit);
     }
 
+    /// Plants one round's bases in the patch that it learned from, and calls that.
+    pub fn decode_planted(
+        &self,
+        patch: &Patch,
+        round: usize,
+        rng: &mut Rng,
+        mut visit: impl FnMut(&[Planted], Decoded),
+    ) {
+        let mut work = Work::new(patch, patch.light(), &self.optics, self.emissions.clone());
+        self.settle(&mut work, patch);
+        work.improve();
+        let planted = work.plant(round, rng);
+        self.settle(&mut work, patch);
+        work.finish(|decoded| visit(&planted[decoded.index], decoded));
+    }
+
     fn decode_with(&self, optics: &Optics, patch: &Patch, light: Blocks, visit: impl FnMut(Decoded)) {
         let mut work = Work::new(patch, light, optics, self.emissions.clone());
+        self.settle(&mut work, patch);
+        work.finish(visit);
+    }
+
+    /// Every pass but the last.
+    fn settle(&self, work: &mut Work, patch: &Patch) {
         work.set_spot(&self.spot);
         work.improve();
         if patch.can_adapt() {
@@ -93,6 +118,5 @@ impl Signal {
         if work.has_spill() {
             work.improve();
         }
-        work.finish(visit);
     }
 }

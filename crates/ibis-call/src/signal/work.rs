@@ -7,12 +7,14 @@ use intensity_io::{
     optics::{Blocks, Correction, Optics},
 };
 use multiversion::multiversion;
+use ngs_core::seed::Rng;
 
 use super::{
     Decoded,
     block::Block,
     decode::Decoder,
     emission::{self, Emission, Examples},
+    plant::{self, Planted},
     spill::{Spill, Spot},
 };
 use crate::patch::Patch;
@@ -36,36 +38,53 @@ pub struct Work {
 
 impl Work {
     /// Corrects the raw `light`, and calls the brightest channel.
-    pub fn new(patch: &Patch, mut light: Blocks, optics: &Optics, emissions: Vec<Emission>) -> Self {
+    pub fn new(patch: &Patch, light: Blocks, optics: &Optics, emissions: Vec<Emission>) -> Self {
         let (blocks, cycles) = (light.len(), light.cycles());
-        let reads: Vec<_> = optics.reads.iter().map(|read| read.cycles.clone()).collect();
-        let (mut visible, mut chances) = (bytemuck::zeroed_vec(blocks * cycles), Blocks::new(blocks, cycles));
-        let (mut correction, mut spill, mut block) =
-            (Correction::new(optics), Spill::new(patch), Block::new(cycles));
-        let precisions = precisions(&emissions);
-        for (index, visible) in visible.chunks_exact_mut(cycles).enumerate() {
-            correction.apply(light.block(index), block.lights_mut(), visible);
-            light.block_mut(index).copy_from_slice(block.lights());
-            call_brightest(block.lights(), visible, chances.block_mut(index));
-            if let Some(spill) = &mut spill {
-                block.visible.copy_from_slice(visible);
-                block.explain(chances.block(index), &precisions);
-                spill.set_signal(index, block.signals());
+        let mut work = Self {
+            precisions: precisions(&emissions),
+            emissions,
+            reads: optics.reads.iter().map(|read| read.cycles.clone()).collect(),
+            light,
+            visible: bytemuck::zeroed_vec(blocks * cycles),
+            chances: Blocks::new(blocks, cycles),
+            noisiness: vec![Lanes::ONE; blocks],
+            spill: Spill::new(patch),
+            has_spill: false,
+            block: Block::new(cycles),
+        };
+        let mut correction = Correction::new(optics);
+        for index in 0..blocks {
+            let visible = &mut work.visible[index * cycles..][..cycles];
+            correction.apply(work.light.block(index), work.block.lights_mut(), visible);
+            work.light.block_mut(index).copy_from_slice(work.block.lights());
+            work.call_first(index);
+        }
+        work
+    }
+
+    /// Plants bases in each block's light and in what it spills, and starts the calls afresh.
+    pub fn plant(&mut self, round: usize, rng: &mut Rng) -> Vec<Vec<Planted>> {
+        let (blocks, mut lost) = (0..self.light.len(), Blocks::new(self.light.len(), self.light.cycles()));
+        let exchange = |index| {
+            self.load(index);
+            plant::exchange(&self.block, self.chances.block(index), index + round, lost.block_mut(index), rng)
+        };
+        let planted = blocks.clone().map(exchange).collect();
+        if let Some(spill) = &mut self.spill {
+            blocks.clone().for_each(|index| spill.set_signal(index, lost.block(index)));
+        }
+        for index in blocks.clone() {
+            self.load(index);
+            let left = self.block.lights().iter().zip(lost.block(index));
+            for (light, (left, lost)) in self.light.block_mut(index).iter_mut().zip(left) {
+                *light = each(|base| left[base] - lost[base]);
             }
         }
-        let noisiness = vec![Lanes::ONE; blocks];
-        Self {
-            emissions,
-            reads,
-            light,
-            visible,
-            chances,
-            noisiness,
-            precisions,
-            spill,
-            has_spill: false,
-            block,
+        for index in blocks {
+            self.block.lights_mut().copy_from_slice(self.light.block(index));
+            self.call_first(index);
         }
+        planted
     }
 
     pub fn has_spill(&self) -> bool {
@@ -125,6 +144,18 @@ impl Work {
                 noisiness: self.noisiness[index],
                 cycles: &cycles,
             });
+        }
+    }
+
+    /// Calls the brightest channel of block `index`, whose light the working block holds.
+    fn call_first(&mut self, index: usize) {
+        let (block, cycles) = (&mut self.block, self.light.cycles());
+        block.visible.copy_from_slice(&self.visible[index * cycles..][..cycles]);
+        call_brightest(block.lights(), &block.visible, self.chances.block_mut(index));
+        self.noisiness[index] = Lanes::ONE;
+        if let Some(spill) = &mut self.spill {
+            block.explain(self.chances.block(index), &self.precisions);
+            spill.set_signal(index, block.signals());
         }
     }
 

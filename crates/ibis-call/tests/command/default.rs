@@ -15,7 +15,18 @@ fn crowded_tiles_get_under_half_of_bustard_s_errors_and_honest_qualities() {
         (run.wrong_and_promised("in"), run.wrong_and_promised("--method bustard in"));
     assert!(wrong > 100.0 && wrong < 0.5 * bustard, "{wrong} against {bustard}");
     assert!((0.75..1.33).contains(&(promised / wrong)), "{promised} promised, {wrong} wrong");
-    assert!(run.wrong_and_promised("--no-control in").0 < 0.5 * bustard);
+    let (wrong, promised) = run.wrong_and_promised("--no-control in");
+    assert!(wrong < 0.5 * bustard, "{wrong} against {bustard}");
+    assert!((0.75..1.33).contains(&(promised / wrong)), "{promised} promised, {wrong} wrong");
+}
+
+#[test]
+fn a_genome_of_mostly_a_and_t_gets_honest_qualities_without_a_control() {
+    let mut rng = seed::rng(1, "genome", 0);
+    let genome: String = (0..20_000).map(|_| char::from(b"AAAAACGTTTTT"[rng.random_range(0..12)])).collect();
+    let run = Run::of_genome(&format!(">g\n{genome}\n"), "--clusters 2000 --cycles 50 --noise 0.14 --phix 0");
+    let (wrong, promised) = run.wrong_and_promised("in");
+    assert!((0.8..1.25).contains(&(promised / wrong)), "{promised} promised, {wrong} wrong");
 }
 
 #[test]
