@@ -6,9 +6,8 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 type Task = Box<dyn FnOnce() + Send>;
 
-/// Short tasks in flight beyond two a thread. With fewer, a core idles each time that their stream's
-/// thread is not scheduled at once.
-const SPARE_SHORT_TASKS: usize = 12;
+/// With fewer short tasks in flight, a core idles whenever their stream's thread is not scheduled at once.
+const FEWEST_SHORT_TASKS: usize = 16;
 
 /// Threads that any number of readers and writers share. They end with the last clone.
 #[derive(Clone)]
@@ -57,16 +56,16 @@ enum Pending<T> {
 impl<T: Send + 'static> Backlog<T> {
     /// An empty backlog.
     pub fn new(workers: &Workers) -> Self {
-        Self::with_spare(workers, 0)
+        Self::of_at_least(workers, 0)
     }
 
     /// An empty backlog for tasks of under a millisecond, whose results are small.
     pub fn of_short_tasks(workers: &Workers) -> Self {
-        Self::with_spare(workers, SPARE_SHORT_TASKS)
+        Self::of_at_least(workers, FEWEST_SHORT_TASKS)
     }
 
-    fn with_spare(workers: &Workers, spare: usize) -> Self {
-        let in_all = if workers.queue.is_some() { 2 * workers.threads + spare } else { 1 };
+    fn of_at_least(workers: &Workers, tasks: usize) -> Self {
+        let in_all = if workers.queue.is_some() { tasks.max(2 * workers.threads) } else { 1 };
         Self { workers: workers.clone(), depth: in_all.div_ceil(workers.streams), pending: VecDeque::new() }
     }
 

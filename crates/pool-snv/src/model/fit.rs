@@ -3,6 +3,8 @@
 //! The sample holds every allele that stood out, and weighted probes of those that did not. Each
 //! estimate is pulled towards its usual value, so that a small input changes little.
 
+use ngs_core::pipeline;
+
 use super::{
     evidence::{ARTEFACTS, Likelihoods, RATES},
     kinds::Kind,
@@ -22,6 +24,7 @@ const MOST_PARALOGS: f64 = 0.1;
 const SHARPNESSES: [&[f64]; 3] = [&[3.5, 5.0, 8.0], &[1.5, 2.0, 3.0, 5.0], &[1.5, 2.0, 2.5, 3.0, 4.0, 6.0]];
 /// Medians are tried this many steps of √2 to each side of the usual one.
 const MEDIAN_STEPS: i32 = 11;
+const EXAMPLES_PER_TASK: usize = 256;
 
 /// One allele of the sample.
 pub struct Example {
@@ -51,47 +54,81 @@ impl Tally {
     }
 }
 
-/// Improves `priors`. The sample was drawn from this many `positions`.
-pub fn improve(priors: &mut Priors, examples: &[Example], positions: f64, rounds: usize) {
-    fit_backgrounds(priors, examples);
-    let examples: Vec<_> = examples.iter().map(|example| (example, priors.rates(&example.traits))).collect();
-    (0..rounds).for_each(|_| fit_chances(priors, &examples, positions));
+/// What some examples are expected to be, under the priors so far.
+struct Tallies {
+    kinds: [Tally; Kind::COUNT],
+    artefacts: [[Tally; MOTIFS]; 4],
+    bands: [Tally; BANDS],
+    paralogs: Tally,
+    kinship: [f64; KINSHIPS],
+    linkage: [f64; LINKAGES],
 }
 
-/// Each example comes with its background rates, which this leaves as they are.
-fn fit_chances(priors: &mut Priors, examples: &[(&Example, [f64; RATES.len()])], positions: f64) {
-    let mut kinds = [Tally::default(); Kind::COUNT];
-    let mut artefacts = [[Tally::default(); MOTIFS]; 4];
-    let (mut bands, mut kinship) = ([Tally::default(); BANDS], [0.0; KINSHIPS]);
-    let (mut paralogs, mut linkage) = (Tally::default(), [0.0; LINKAGES]);
-    for (Example { weight, traits, likelihoods, neutral }, rates) in examples {
+impl Tallies {
+    fn new() -> Self {
+        let (artefacts, bands, paralogs, kinship, linkage) = Default::default();
+        Self { kinds: [Tally::default(); Kind::COUNT], artefacts, bands, paralogs, kinship, linkage }
+    }
+
+    /// `rates` are the example's [`Priors::rates`].
+    fn add(&mut self, priors: &Priors, example: &Example, rates: &[f64; RATES.len()]) {
+        let Example { weight, traits, likelihoods, neutral } = example;
         let spectrum = priors.spectrum(neutral);
         let posterior = priors.posterior_at(rates, traits, likelihoods, &spectrum);
         let scale = weight / posterior.total();
         let real = posterior.variant * scale;
-        kinds[traits.kind.0].add(real, if traits.kind.is_probed() { weight * traits.rarity } else { 0.0 });
-        paralogs.add(posterior.paralog * scale, real);
+        self.kinds[traits.kind.0]
+            .add(real, if traits.kind.is_probed() { weight * traits.rarity } else { 0.0 });
+        self.paralogs.add(posterior.paralog * scale, real);
         if real > 0.5 * weight {
-            linkage[traits.linkage] += real;
+            self.linkage[traits.linkage] += real;
         }
         if traits.kind.is_substitution() {
             for (artefact, mass) in ARTEFACTS.into_iter().zip(posterior.artefacts) {
                 let (family, motif) = family(artefact, traits.motifs);
-                artefacts[family][motif].add(mass * scale, *weight);
+                self.artefacts[family][motif].add(mass * scale, *weight);
             }
         }
         let best = &likelihoods.variant[posterior.best_branch].1;
         let each = real / dot(best, &spectrum).max(f64::MIN_POSITIVE);
         for band in 0..BANDS {
-            bands[band].chances += real * neutral[band];
+            self.bands[band].chances += real * neutral[band];
             for degree in 0..KINSHIPS {
                 let share = best[band][degree] * spectrum[band][degree] * each;
-                bands[band].events += share;
-                kinship[degree] += share;
+                self.bands[band].events += share;
+                self.kinship[degree] += share;
             }
         }
     }
 
+    fn merged(mut self, mut other: Self) -> Self {
+        self.numbers().zip(other.numbers()).for_each(|(sum, number)| *sum += *number);
+        self
+    }
+
+    fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
+        let Self { kinds, artefacts, bands, paralogs, kinship, linkage } = self;
+        let tallies = kinds.iter_mut().chain(artefacts.as_flattened_mut()).chain(bands).chain([paralogs]);
+        tallies.flat_map(|Tally { events, chances }| [events, chances]).chain(kinship).chain(linkage)
+    }
+}
+
+/// Improves `priors`. The sample was drawn from this many `positions`.
+pub fn improve(priors: &mut Priors, examples: &[Example], positions: f64, rounds: usize, threads: usize) {
+    fit_backgrounds(priors, examples);
+    let examples: Vec<_> = examples.iter().map(|example| (example, priors.rates(&example.traits))).collect();
+    for _ in 0..rounds {
+        let parts = pipeline::map(threads, examples.chunks(EXAMPLES_PER_TASK), |examples| {
+            let mut tallies = Tallies::new();
+            examples.iter().for_each(|(example, rates)| tallies.add(priors, example, rates));
+            tallies
+        });
+        fit_chances(priors, parts.into_iter().fold(Tallies::new(), Tallies::merged), positions);
+    }
+}
+
+fn fit_chances(priors: &mut Priors, tallies: Tallies, positions: f64) {
+    let Tallies { mut kinds, artefacts, bands, paralogs, kinship, linkage } = tallies;
     Kind::all().filter(|kind| !kind.is_probed()).for_each(|kind| kinds[kind.0].chances = positions);
     let overall = |is_substitution: bool| {
         let mut tally = Tally::default();

@@ -48,13 +48,13 @@ pub fn train(sample: &Sample<'_>, threads: usize) -> Model {
         chromosomes: Copies::total(&sample.karyotypes[0]),
     };
     let mut examples = weigh(&model, &alleles, sample.karyotypes, threads);
-    fit::improve(&mut model.priors, &examples, sample.positions, ROUNDS[0]);
+    fit::improve(&mut model.priors, &examples, sample.positions, ROUNDS[0], threads);
 
     let real: Vec<f64> = examples.iter().map(|example| chance_of_variant(&model.priors, example)).collect();
     model.mate_stutter = mate_stutter(&alleles, &real);
     model.imbalance = imbalance(&model, &alleles, &real, sample.karyotypes, threads);
     examples = weigh(&model, &alleles, sample.karyotypes, threads);
-    fit::improve(&mut model.priors, &examples, sample.positions, ROUNDS[1]);
+    fit::improve(&mut model.priors, &examples, sample.positions, ROUNDS[1], threads);
     model
 }
 
