@@ -53,11 +53,11 @@ impl Model {
         let mut sample = Sample::new(tiles, control, threads, seed);
         let (method, outcomes) = method.learn(&mut sample);
         let has_control = sample.found.control_reads >= FEWEST_READS;
-        let fit = |fold| Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold));
         let calibrate = |fold| match (outcomes.is_empty(), has_control) {
             (true, _) => Calibration::unchecked().backed_by(sample.found.clusters * tiles[0].cycles.len()),
-            (false, true) => fit(fold),
-            (false, false) => fit(fold).at_most(HIGHEST_PLANTED),
+            (false, true) => Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold)),
+            // Planted bases are not the ones that will be called, so every fold may count.
+            (false, false) => Calibration::fit(outcomes.iter()).at_most(HIGHEST_PLANTED),
         };
         let calibrations: Vec<_> = (0..sample.folds).map(calibrate).collect();
         let structure = tiles[0].layout.structure.clone();

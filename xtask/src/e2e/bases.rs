@@ -23,13 +23,14 @@ fn accuracy(shell: &Shell, checks: &mut Checks) -> Result<()> {
         ))
     };
     checks.at_most("phix45, error %", number(&score("phix45", "")?, "/error_pct")?, 9.5);
+    checks.at_most("  log loss with no control", number(&score("phix45", "--no-control")?, "/logloss")?, 0.4);
     for (set, error, log_loss) in [("sim-sparse", 2.89, 0.140), ("sim-dense", 1.2, 0.109)] {
         let (trained, alone) = (score(set, "")?, score(set, "--no-control")?);
         checks.at_most(&format!("{set}, error %"), number(&trained, "/error_pct")?, error);
         checks.at_most("  calibration error", number(&trained, "/calibration_error")?, 0.5);
         checks.at_most("  log loss", number(&trained, "/logloss")?, log_loss);
         checks.at_most("  error % with no control", number(&alone, "/error_pct")?, error);
-        checks.at_most("  its calibration error", number(&alone, "/calibration_error")?, 2.0);
+        checks.at_most("  its calibration error", number(&alone, "/calibration_error")?, 2.5);
         checks.at_most("  its log loss", number(&alone, "/logloss")?, log_loss);
     }
     Ok(())

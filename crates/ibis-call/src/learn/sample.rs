@@ -20,7 +20,7 @@ const BASES: usize = 5_000_000;
 /// With fewer control reads a method trains itself.
 pub const FEWEST_READS: usize = 50;
 /// More labels than this from one patch teach nothing new, as when the whole sample is the control.
-const MOST_EXAMPLES_A_PATCH: usize = 150_000;
+pub const MOST_EXAMPLES_A_PATCH: usize = 150_000;
 /// Below this many clusters labels are scarce, and more folds leave each learner more of them.
 const FEW_CLUSTERS: usize = 2_000;
 

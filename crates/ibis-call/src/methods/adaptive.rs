@@ -11,14 +11,11 @@ use crate::{
     learn::{
         calibration::Outcome,
         network::{CLUES, FEATURES, Features, LOG_SCALE, Network, Scope},
-        sample::{Example, Sample},
+        sample::{Example, MOST_EXAMPLES_A_PATCH, Sample},
     },
     patch::Patch,
     signal::{Decoded, Planted, ROUNDS, Signal},
 };
-
-/// A patch gets further rounds of planting until it has given this many bases.
-const ENOUGH_PLANTED: usize = 100_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Adaptive {
@@ -73,9 +70,12 @@ impl Caller for Adaptive {
 fn planted_examples(signal: &Signal, sample: &Sample) -> Vec<Example<FEATURES>> {
     let (patch, mut examples) = (&sample.patches[0], Vec::new());
     let in_a_round = (patch.clusters.len() * patch.tile.cycles.len()).div_ceil(ROUNDS);
-    for round in 0..ENOUGH_PLANTED.div_ceil(in_a_round).min(ROUNDS) {
+    for round in 0..MOST_EXAMPLES_A_PATCH.div_ceil(in_a_round).min(ROUNDS) {
         let mut rng = seed::rng(sample.seed, "plant", round as u64);
         signal.decode_planted(patch, round, &mut rng, |planted, decoded| {
+            if examples.len() >= MOST_EXAMPLES_A_PATCH {
+                return;
+            }
             let (cluster, fold) = (Cluster::of(&decoded), patch.folds[decoded.index]);
             for &Planted { cycle, codes } in planted {
                 let features = features_of_one(&decoded, &cluster, cycle);

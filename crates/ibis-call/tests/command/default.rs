@@ -44,6 +44,12 @@ fn twenty_clusters_train_themselves_and_match_bustard() {
 }
 
 #[test]
+fn a_single_clean_cluster_gets_useful_qualities() {
+    let (wrong, promised) = Run::simulate("--clusters 1 --cycles 50 --mixed 0").wrong_and_promised("in");
+    assert!(wrong <= 1.0 && promised < 5.0, "{promised} promised, {wrong} wrong");
+}
+
+#[test]
 fn a_tile_unlike_the_model_s_is_called_as_well_as_by_its_own() {
     let usual = Run::simulate("--clusters 600 --cycles 50 --phix 0");
     let odd = Run::simulate("--clusters 1500 --cycles 50 --phix 0 --phasing 0.015 --spill 0.3");
