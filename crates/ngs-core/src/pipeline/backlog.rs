@@ -44,7 +44,9 @@ impl Workers {
 /// One stream's tasks in flight.
 pub struct Backlog<T> {
     workers: Workers,
-    depth: usize,
+    /// The tasks to have in flight at first, and at most.
+    depths: [usize; 2],
+    collected: usize,
     pending: VecDeque<Pending<T>>,
 }
 
@@ -65,13 +67,16 @@ impl<T: Send + 'static> Backlog<T> {
     }
 
     fn of_at_least(workers: &Workers, tasks: usize) -> Self {
-        let in_all = if workers.queue.is_some() { tasks.max(2 * workers.threads) } else { 1 };
-        Self { workers: workers.clone(), depth: in_all.div_ceil(workers.streams), pending: VecDeque::new() }
+        let in_all = [2 * workers.threads, tasks.max(2 * workers.threads)];
+        let depths =
+            in_all.map(|count| if workers.queue.is_some() { count.div_ceil(workers.streams) } else { 1 });
+        Self { workers: workers.clone(), depths, collected: 0, pending: VecDeque::new() }
     }
 
     /// Whether a result should be collected before another task is handed out.
     pub fn is_full(&self) -> bool {
-        self.pending.len() >= self.depth
+        // It deepens slowly, since a reader that jumps elsewhere wastes what it has read ahead.
+        self.pending.len() >= self.depths[1].min(self.depths[0] + self.collected / 8)
     }
 
     /// Hands out a task.
@@ -89,6 +94,7 @@ impl<T: Send + 'static> Backlog<T> {
 
     /// The oldest task's result. Until it is ready, the caller runs tasks too.
     pub fn pop(&mut self) -> Option<T> {
+        self.collected += 1;
         Some(match self.pending.pop_front()? {
             Pending::Deferred(task) => task(),
             Pending::Running(ticket) => {
@@ -124,6 +130,17 @@ mod tests {
     use std::sync::{Arc, Barrier};
 
     use super::*;
+
+    #[test]
+    fn reading_ahead_grows_with_what_has_been_read() {
+        let (mut backlog, mut numbers) = (Backlog::of_short_tasks(&Workers::new(2)), 0..1000);
+        let pull = |read| {
+            assert_eq!(backlog.pull(|| numbers.next().map(|number| move || number)), Some(read - 1));
+            numbers.start - read
+        };
+        let ahead: Vec<usize> = (1..=200).map(pull).collect();
+        assert_eq!([ahead[0], ahead[199]], [4, FEWEST_SHORT_TASKS]);
+    }
 
     #[test]
     fn a_waiting_caller_is_the_last_worker() {
