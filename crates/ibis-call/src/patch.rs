@@ -33,7 +33,7 @@ pub struct Patch {
     /// The cluster in each slot, or [`EMPTY`].
     pub clusters: Vec<u32>,
     /// Whether each slot's cluster is this patch's to call.
-    pub is_own: Vec<bool>,
+    is_own: Vec<bool>,
     /// For each block, the fold of all its clusters. Whatever calls a fold never saw that fold's labels.
     pub folds: Vec<usize>,
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::sample::Example;
 
 /// Features with a value for each base. The first is the base's log chance so far, and the next three
-/// are its light in this cycle, the last and the next. The last is the first again, with a floor.
+/// are its light in this cycle, the last and the next. The final clue is the first with a floor.
 pub const CLUES: usize = 9;
 /// Features that the four bases share. The last is one.
 pub const CIRCUMSTANCES: usize = 10;
@@ -50,7 +50,7 @@ pub struct Network(Vec<f32>);
 #[derive(Clone, Copy)]
 pub enum Scope {
     Calls,
-    /// Only how far the log chances are trusted, which keeps the bases in their order.
+    /// Only how far the log chances are trusted, which favours no base.
     Doubt,
 }
 

@@ -79,15 +79,11 @@ fn planted_examples(signal: &Signal, sample: &Sample) -> Vec<Example<FEATURES>> 
             let (cluster, fold) = (Cluster::of(&decoded), patch.folds[decoded.index]);
             for &Planted { cycle, codes } in planted {
                 let features = features_of_one(&decoded, &cluster, cycle);
-                let lanes = patch.own_lanes(decoded.index);
-                examples.extend(lanes.filter(|&lane| decoded.block.visible[cycle].0[lane] > 0.0).map(
-                    |lane| Example {
-                        features: features.map(|feature| feature.0[lane]),
-                        truth: codes[lane],
-                        fold,
-                        cycle,
-                    },
-                ));
+                let Lanes(visible) = decoded.block.visible[cycle];
+                for lane in patch.own_lanes(decoded.index).filter(|&lane| visible[lane] > 0.0) {
+                    let features = features.map(|feature| feature.0[lane]);
+                    examples.push(Example { features, truth: codes[lane], fold, cycle });
+                }
             }
         });
     }

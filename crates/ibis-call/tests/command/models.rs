@@ -33,8 +33,12 @@ fn a_model_for_other_reads_is_refused() {
 }
 
 #[test]
-fn the_stored_model_still_calls_the_stored_stream() {
-    assert!(Run::stored("bases", "v1.tiles", "v1.fa").wrong_and_promised("--model model in").0 < 20.0);
+fn the_stored_models_still_call_the_stored_stream() {
+    let run = Run::stored("bases", "v1.tiles", "v1.fa");
+    fs::copy(format!("{FIXTURES}/bases/v1-no-network.model"), run.path("other")).unwrap();
+    for model in ["model", "other"] {
+        assert!(run.wrong_and_promised(&format!("--model {model} in")).0 < 20.0, "{model}");
+    }
 }
 
 #[test]
