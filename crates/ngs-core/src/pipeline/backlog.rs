@@ -133,8 +133,8 @@ mod tests {
 
     #[test]
     fn reading_ahead_grows_with_what_has_been_read() {
-        let (mut backlog, mut numbers) = (Backlog::of_short_tasks(&Workers::new(2)), 0..1000);
-        let pull = |read| {
+        let (mut backlog, mut numbers) = (Backlog::of_short_tasks(&Workers::new(2)), 0..1000_usize);
+        let pull = |read: usize| {
             assert_eq!(backlog.pull(|| numbers.next().map(|number| move || number)), Some(read - 1));
             numbers.start - read
         };
