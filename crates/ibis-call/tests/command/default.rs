@@ -21,11 +21,13 @@ fn crowded_tiles_get_under_half_of_bustard_s_errors_and_honest_qualities() {
 }
 
 #[test]
-fn a_genome_of_mostly_a_and_t_gets_honest_qualities_without_a_control() {
+fn a_genome_of_mostly_a_and_t_is_called_well_and_honestly_without_a_control() {
     let mut rng = seed::rng(1, "genome", 0);
     let genome: String = (0..20_000).map(|_| char::from(b"AAAAACGTTTTT"[rng.random_range(0..12)])).collect();
     let run = Run::of_genome(&format!(">g\n{genome}\n"), "--clusters 2000 --cycles 50 --noise 0.14 --phix 0");
-    let (wrong, promised) = run.wrong_and_promised("in");
+    let ((wrong, promised), (bustard, _)) =
+        (run.wrong_and_promised("in"), run.wrong_and_promised("--method bustard in"));
+    assert!(wrong < 0.6 * bustard, "{wrong} against {bustard}");
     assert!((0.8..1.25).contains(&(promised / wrong)), "{promised} promised, {wrong} wrong");
 }
 
