@@ -24,8 +24,10 @@ use crate::pileup::CONTEXT;
 const CUTS: [(usize, usize); 2] = [(2 << 20, 2000), (24 << 20, 500)];
 /// The same once its reads are spilled, when only the temporary files need bounding.
 const DEEP_CUTS: [(usize, usize); 2] = [CUTS[0], (400 << 20, 200)];
-/// A window below this size and length, such as a short contig's, is handed out with its neighbours.
-const SLIGHT: (usize, usize) = (16 << 10, 1000);
+/// A window below these bytes, and this fraction of the longest, is handed out with its neighbours.
+/// The longest shrinks as pools multiply, and so a bundle's output stays near that of one window.
+const SLIGHT_BYTES: usize = 16 << 10;
+const SLIGHT_FRACTION: usize = 32;
 /// Bounds a window's tables, which have a cell for each position and pool.
 const MOST_CELLS: usize = 1 << 19;
 const LENGTHS: Range<usize> = 500..1 << 15;
@@ -58,7 +60,7 @@ pub struct Window {
     /// About the bases that it brings beyond those of the window before.
     pub size: usize,
     shelves: Vec<Arc<Shelf>>,
-    slice_size: usize,
+    bounds: Bounds,
 }
 
 impl Window {
@@ -87,7 +89,7 @@ impl Window {
     /// Windows of the same positions that are not deep, and share out this one's fragments.
     pub fn slices(&self) -> impl Iterator<Item = Result<Self>> {
         let size: usize = self.shelves.iter().map(|shelf| shelf.size).sum();
-        let count = size.div_ceil(self.slice_size).clamp(1, BUCKETS);
+        let count = size.div_ceil(self.bounds.slice).clamp(1, BUCKETS);
         let buckets: Vec<_> = self.shelves.iter().map(|shelf| spill::buckets(&shelf.held)).collect();
         (0..count).map(move |slice| {
             let (wanted, mut held) =
@@ -113,7 +115,7 @@ impl Weigh for Window {
     }
 
     fn is_slight(&self) -> bool {
-        self.size < SLIGHT.0 && self.span.len() < SLIGHT.1
+        self.span.len() < self.bounds.length / SLIGHT_FRACTION && self.bytes() < SLIGHT_BYTES
     }
 }
 
@@ -229,7 +231,7 @@ impl Windows {
                 self.last_shelf.max(near.clone().last().map(|shelf| (contig, shelf.span.start)));
             if self.selection.targets.as_ref().is_none_or(|targets| targets.overlaps(contig, span.clone())) {
                 let shelves = near.cloned().collect();
-                return Some(Window { contig, span, size, shelves, slice_size: self.bounds.slice });
+                return Some(Window { contig, span, size, shelves, bounds: self.bounds });
             }
         }
         None
@@ -257,5 +259,22 @@ impl Iterator for Windows {
 
     fn next(&mut self) -> Option<Result<Window>> {
         self.next_window().transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_window_is_slight_only_with_few_pools() {
+        let window = |pools| Window {
+            contig: 0,
+            span: 0..500,
+            size: 0,
+            shelves: Vec::new(),
+            bounds: Bounds::for_pools(pools),
+        };
+        assert_eq!([4, 200, 1000].map(|pools| window(pools).is_slight()), [true, false, false]);
     }
 }
