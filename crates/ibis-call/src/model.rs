@@ -14,7 +14,7 @@ use crate::{
     control::Control,
     learn::{
         calibration::{Calibration, HIGHEST_PLANTED},
-        sample::{FEWEST_READS, Sample},
+        sample::Sample,
     },
     methods::{Method, Trained},
     report::Training,
@@ -52,14 +52,16 @@ impl Model {
     ) -> Self {
         let mut sample = Sample::new(tiles, control, threads, seed);
         let (method, outcomes) = method.learn(&mut sample);
-        let has_control = sample.found.control_reads >= FEWEST_READS;
-        let calibrate = |fold| match (outcomes.is_empty(), has_control) {
-            (true, _) => Calibration::unchecked().backed_by(sample.found.clusters * tiles[0].cycles.len()),
-            (false, true) => Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold)),
+        let (has_control, folds) = (sample.found.has_control(), sample.folds);
+        let calibrations = if outcomes.is_empty() {
+            vec![Calibration::unchecked().backed_by(sample.found.clusters * tiles[0].cycles.len()); folds]
+        } else if has_control {
+            let without = |fold| Calibration::fit(outcomes.iter().filter(|outcome| outcome.fold != fold));
+            (0..folds).map(without).collect()
+        } else {
             // Planted bases are not the ones that will be called, so every fold may count.
-            (false, false) => Calibration::fit(outcomes.iter()).at_most(HIGHEST_PLANTED),
+            vec![Calibration::fit(outcomes.iter()).at_most(HIGHEST_PLANTED); folds]
         };
-        let calibrations: Vec<_> = (0..sample.folds).map(calibrate).collect();
         let structure = tiles[0].layout.structure.clone();
         let of_control = if has_control { &outcomes[..] } else { &[] };
         let training = Training::new(sample.found, of_control, &calibrations, structure.cycles());

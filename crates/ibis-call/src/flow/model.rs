@@ -23,7 +23,7 @@ use crate::{
     control::Control,
     learn::{
         calibration::{Calibration, Outcome},
-        sample::{FEWEST_READS, Found},
+        sample::Found,
     },
     methods::Method,
     report::Training,
@@ -73,7 +73,7 @@ impl Model {
         }
         let masked = control.map(|control| control.locate(&masked)).unwrap_or_default();
         let found = Found { clusters: wells.len(), control_reads: placed.len(), masked };
-        if placed.len() < FEWEST_READS {
+        if !found.has_control() {
             placed.clear();
         }
 

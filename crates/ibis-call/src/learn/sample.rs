@@ -45,6 +45,13 @@ pub struct Found {
     pub masked: Vec<(String, usize)>,
 }
 
+impl Found {
+    /// Whether there are enough control reads to train on.
+    pub fn has_control(&self) -> bool {
+        self.control_reads >= FEWEST_READS
+    }
+}
+
 /// One known base, of a control read or planted.
 pub struct Example<const N: usize> {
     pub features: [f32; N],
@@ -109,7 +116,7 @@ impl<'a> Sample<'a> {
             (reads, candidates)
         });
         self.found.control_reads = by_patch.iter().map(|(reads, _)| reads).sum();
-        if self.found.control_reads < FEWEST_READS {
+        if !self.found.has_control() {
             return None;
         }
         let mut pileup = Pileup::default();
